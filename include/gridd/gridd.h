@@ -1,0 +1,225 @@
+/* libgridd: arrays and jobs on a gridd daemon. <gridd/ops.h> adds one typed call for each operation.
+ *
+ * Order.    Calls on a connection take effect in the order made. Those that return nothing from the daemon do not
+ *           wait for it, unless it has fallen far behind.
+ * Errors.   The first failure sticks: later jobs and writes are skipped until a call that waits has reported it.
+ *           Then the connection goes on. So straight-line code needs one check, at its end. A connection that could
+ *           not be made, or was lost, fails every call; so does NULL.
+ * Threads.  Any thread may call anything at any time, except that gridd_close comes last. A failure is reported to
+ *           every thread that had a call failed or skipped by it.
+ * The library never prints, exits or sends a job twice. */
+#ifndef GRIDD_H
+#define GRIDD_H
+
+#include <gridd/types.h>
+
+#define GRIDD_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#include <complex>
+using gridd_complex = std::complex<double>;
+extern "C" {
+#else
+typedef double _Complex gridd_complex;
+#endif
+
+/* ---- Connections ---- */
+
+typedef struct gridd gridd;
+
+/* Opens a session with the daemon at `url`, such as "ipc:///run/gridd/gridd.sock" or "tcp://127.0.0.1:7300".
+ * With NULL it tries $GRIDD_URL, else the node's daemon (not inside a Slurm job), else it starts a private one.
+ * A failure is kept in the result, so always close it. */
+GRIDD_API gridd *gridd_connect(const char *url);
+
+/* The same, on a named device: "cpu", "cuda" (any GPU) or "cuda:N". NULL is $GRIDD_DEVICE, else the daemon's choice.
+ * A device that the daemon lacks gives GRIDD_ENODEVICE. */
+GRIDD_API gridd *gridd_connect_device(const char *url, const char *device);
+
+/* Ends the session, drops the jobs that have not run and frees its arrays. */
+GRIDD_API void gridd_close(gridd *g);
+
+/* GRIDD_OK while the connection stands, else why it does not. Never waits. */
+GRIDD_API gridd_status gridd_connection_status(gridd *g);
+
+/* The cause of the last failure that a call on `g` returned to this thread, or "".
+ * Valid until this thread's next call on `g`. */
+GRIDD_API const char *gridd_message(gridd *g);
+
+/* The name of the session's device, such as "cuda:0"; "" if there is no session. */
+GRIDD_API const char *gridd_device(gridd *g);
+
+/* Why the session is on the CPU though nobody asked for that, or "". Worth showing to the user. */
+GRIDD_API const char *gridd_fallback_reason(gridd *g);
+
+#define GRIDD_FOREVER (-1.0)
+
+/* Waits until all earlier calls have taken effect, and reports the first that failed.
+ * GRIDD_ETIMEOUT after `seconds`, unless that is GRIDD_FOREVER; the work goes on and can be awaited again. */
+GRIDD_API gridd_status gridd_wait(gridd *g, double seconds);
+
+/* ---- Arrays ---- */
+
+/* An array resident on the session's device. A call that fails still returns one, which is refused wherever used. */
+typedef struct gridd_array {
+    uint64_t handle;
+} gridd_array;
+
+/* No array: an optional input left out, or an output that is to be new. */
+#ifdef __cplusplus
+#define GRIDD_NO_ARRAY (gridd_array{0})
+#else
+#define GRIDD_NO_ARRAY ((gridd_array){0})
+#endif
+
+/* A new array with a copy of `data`, which the caller may reuse at once. */
+GRIDD_API gridd_array gridd_put(gridd *g, const void *data, gridd_dtype dtype, gridd_shape shape);
+
+GRIDD_API gridd_array gridd_zeros(gridd *g, gridd_dtype dtype, gridd_shape shape);
+
+/* Copies out a whole array, after the jobs before this call. Waits. `bytes` must equal the array's size. */
+GRIDD_API gridd_status gridd_get(gridd *g, gridd_array array, void *data, size_t bytes);
+
+/* Overwrites a whole array. `bytes` must equal its size. Does not wait, so a refusal is reported later. */
+GRIDD_API gridd_status gridd_set(gridd *g, gridd_array array, const void *data, size_t bytes);
+
+/* As gridd_get and gridd_set, for the `bytes` bytes that begin `offset` bytes into the array. */
+GRIDD_API gridd_status gridd_read(gridd *g, gridd_array array, size_t offset, void *data, size_t bytes);
+GRIDD_API gridd_status gridd_write(gridd *g, gridd_array array, size_t offset, const void *data, size_t bytes);
+
+/* An array's type and shape; either pointer may be NULL. Waits, as the array may be a job's output. */
+GRIDD_API gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *dtype, gridd_shape *shape);
+
+/* Frees an array once the jobs before this call are done with it. Never skipped, and never a failure if there is no
+ * such array, so that cleaning up after an error is safe. */
+GRIDD_API void gridd_free(gridd *g, gridd_array array);
+
+/* ---- Jobs by name ---- */
+
+/* A named array or parameter. Build it with the functions below. */
+typedef struct gridd_arg {
+    const char *name;
+    gridd_arg_kind kind;
+    int rank;          /* of a parameter: 0 for one value, 1 for a list, 2 for a table */
+    size_t extent[2];  /* the length of a list; the rows and columns of a table */
+    const void *data;  /* a list's or table's int64_t, double, gridd_complex or const char *; or the one text */
+    int64_t integer;   /* the one integer or truth value */
+    double number[2];  /* the one real number, or the parts of the one complex number */
+    gridd_array array; /* an input or output */
+} gridd_arg;
+
+/* Queues a job without waiting. Everything that `args` points to is copied. Arguments of kind GRIDD_ARG_ABSENT and
+ * inputs that are GRIDD_NO_ARRAY are left out. An output that is GRIDD_NO_ARRAY is replaced by a new array, which the
+ * caller frees; any other is overwritten. The result tells only of faults that the library can see by itself. */
+GRIDD_API gridd_status gridd_submit(gridd *g, const char *op, gridd_arg *args, size_t count);
+
+static inline gridd_arg gridd_arg_of(const char *name, gridd_arg_kind kind) {
+    gridd_arg arg = {name, kind, 0, {0, 0}, NULL, 0, {0, 0}, {0}};
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_input(const char *name, gridd_array array) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_INPUT);
+    arg.array = array;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_output(const char *name, gridd_array array) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_OUTPUT);
+    arg.array = array;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_bool(const char *name, bool value) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_BOOL);
+    arg.integer = value;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_int(const char *name, int64_t value) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_INT);
+    arg.integer = value;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_real(const char *name, double value) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_REAL);
+    arg.number[0] = value;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_complex(const char *name, gridd_complex value) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_COMPLEX);
+    __builtin_memcpy(arg.number, &value, sizeof arg.number);
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_text(const char *name, const char *text) {
+    gridd_arg arg = gridd_arg_of(name, GRIDD_ARG_TEXT);
+    arg.data = text;
+    return arg;
+}
+
+/* `kind` is GRIDD_ARG_INT, _REAL, _COMPLEX or _TEXT, and says what `data` holds. */
+static inline gridd_arg gridd_arg_list(const char *name, gridd_arg_kind kind, const void *data, size_t length) {
+    gridd_arg arg = gridd_arg_of(name, kind);
+    arg.rank = 1;
+    arg.extent[0] = length;
+    arg.data = data;
+    return arg;
+}
+
+static inline gridd_arg gridd_arg_table(const char *name, gridd_arg_kind kind, const void *data, size_t rows,
+                                        size_t columns) {
+    gridd_arg arg = gridd_arg_list(name, kind, data, rows);
+    arg.rank = 2;
+    arg.extent[1] = columns;
+    return arg;
+}
+
+/* An option that takes the type of a job's data, such as `fill`: a double cannot hold every int64_t. */
+typedef struct gridd_number {
+    gridd_arg_kind kind; /* GRIDD_ARG_ABSENT, GRIDD_ARG_INT or GRIDD_ARG_REAL */
+    int64_t integer;
+    double real;
+} gridd_number;
+
+static inline gridd_number gridd_integer(int64_t value) {
+    gridd_number number = {GRIDD_ARG_INT, value, 0};
+    return number;
+}
+
+static inline gridd_number gridd_real(double value) {
+    gridd_number number = {GRIDD_ARG_REAL, 0, value};
+    return number;
+}
+
+static inline gridd_arg gridd_arg_number(const char *name, gridd_number value) {
+    gridd_arg arg = gridd_arg_of(name, value.kind);
+    arg.integer = value.integer;
+    arg.number[0] = value.real;
+    return arg;
+}
+
+/* ---- Measuring and asking ---- */
+
+/* Turns timing of later jobs on or off. A timed job finishes before the next one starts. */
+GRIDD_API void gridd_time_jobs(gridd *g, bool on);
+
+/* Waits as gridd_wait does, then gives the time that all timed jobs of this session have taken on the device. */
+GRIDD_API gridd_status gridd_device_seconds(gridd *g, double *seconds);
+
+/* Asks the daemon about "status" or "operations", without queueing behind jobs. The caller frees `*json` with free. */
+GRIDD_API gridd_status gridd_query(gridd *g, const char *topic, char **json);
+
+/* The version of the library that is running; GRIDD_VERSION is that of the header. */
+GRIDD_API const char *gridd_version(void);
+
+/* "GRIDD_EINVAL" for GRIDD_EINVAL, and so on. */
+GRIDD_API const char *gridd_status_name(gridd_status status);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

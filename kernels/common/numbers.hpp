@@ -1,0 +1,88 @@
+// The element types of both back ends, and the step from a run-time dtype to one of them.
+#pragma once
+
+#include "kernels.h"
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#ifdef __CUDACC__
+#define HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define HOST_DEVICE inline __attribute__((always_inline))
+#endif
+
+namespace kernels {
+
+// Unlike std::complex it works on the GPU, and its product has no special cases for infinities.
+template <class Real> struct alignas(2 * sizeof(Real)) Complex {
+    Real re, im;
+
+    friend HOST_DEVICE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+    friend HOST_DEVICE Complex operator-(Complex a) { return {-a.re, -a.im}; }
+    friend HOST_DEVICE Complex operator*(Real a, Complex b) { return {a * b.re, a * b.im}; }
+    friend HOST_DEVICE Complex operator*(Complex a, Complex b) {
+        return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+    }
+};
+
+template <class T> struct NumberTraits {
+    using Real = T;
+};
+template <class T> struct NumberTraits<Complex<T>> {
+    using Real = T;
+};
+
+template <class T> using RealOf = typename NumberTraits<T>::Real;
+template <class T> constexpr bool is_complex = !std::is_same_v<T, RealOf<T>>;
+
+template <class T> HOST_DEVICE T conjugate(T value) {
+    if constexpr (is_complex<T>)
+        value.im = -value.im;
+    return value;
+}
+
+// A real T takes the real part.
+template <class T> HOST_DEVICE T narrow(complex_number value) {
+    if constexpr (is_complex<T>)
+        return {static_cast<RealOf<T>>(value.re), static_cast<RealOf<T>>(value.im)};
+    else
+        return static_cast<T>(value.re);
+}
+
+// The leading bytes of `from`, read as a To.
+template <class To, class From> HOST_DEVICE To from_bits(const From &from) {
+    static_assert(sizeof(To) <= sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+template <class Integer> HOST_DEVICE constexpr Integer divide_up(Integer a, Integer b) {
+    return (a + b - 1) / b;
+}
+
+// Calls `visit` with a zero of the type that `dtype` names.
+template <class Visit> auto with_floating_type(gridd_dtype dtype, Visit visit) {
+    switch (dtype) {
+    case GRIDD_F32:
+        return visit(float{});
+    case GRIDD_F64:
+        return visit(double{});
+    case GRIDD_C64:
+        return visit(Complex<float>{});
+    default:
+        return visit(Complex<double>{});
+    }
+}
+
+template <class Visit> auto with_type(gridd_dtype dtype, Visit visit) {
+    if (dtype == GRIDD_I32)
+        return visit(int32_t{});
+    if (dtype == GRIDD_I64)
+        return visit(int64_t{});
+    return with_floating_type(dtype, visit);
+}
+
+} // namespace kernels

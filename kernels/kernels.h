@@ -1,0 +1,187 @@
+/* The C interface of a back end: one device's memory, streams and primitives.
+ *
+ * Tasks are checked before they get here, and are never empty. Only the contents of arrays are untrusted, and may even
+ * change during a call: a kernel bounds an index where it uses it. Array pointers are the device's, and are aligned to
+ * their element's size and no more. All other pointers are the host's, and need to last only for the call. */
+#ifndef KERNELS_H
+#define KERNELS_H
+
+#include "error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Work on one stream runs in order, perhaps after the call has returned. One thread uses it at a time. */
+struct stream;
+
+/* Which methods a back end may choose from. Tests and troubleshooting lower it. */
+enum kernel_level {
+    KERNELS_FASTEST,
+    KERNELS_PORTABLE, /* fast methods, but only with the instructions that every supported device has */
+    KERNELS_PLAIN     /* the simplest method */
+};
+
+/* What every call into a back end carries. */
+struct kernel_call {
+    struct stream *stream;
+    struct error *error;
+    enum kernel_level level;
+    /* Uninitialised device memory that lasts until the job ends, or NULL with `error` set. */
+    void *(*scratch)(struct kernel_call *call, size_t bytes);
+    /* Set by stencil, scatter and gather to the method they chose, so that a test knows what it reached. */
+    const char *method;
+};
+
+struct complex_number {
+    double re, im;
+};
+
+/* ---- Stencils ---- */
+
+struct stencil_term {
+    int64_t offset[3]; /* |offset[c]| < n[c], so a neighbour is at most one period away */
+    struct complex_number weight;
+};
+
+/* y = alpha * sum of weight * x[i + offset] + potential * x + beta * y_in, on each grid of the batch.
+ * Beyond a periodic axis x[i + n] = phase * x[i] and x[i - n] = conj(phase) * x[i]; beyond any other, x is 0.
+ * With a real dtype all imaginary parts are 0 and all phases 1. NaN in x reaches only the points that have a term on
+ * it. `y` overlaps no input, except that it may equal `y_in`. */
+struct stencil_task {
+    gridd_dtype dtype;
+    int64_t batch, n[3];
+    bool periodic[3];
+    struct complex_number phase[3];
+    const struct stencil_term *terms; /* distinct offsets in ascending lexicographic order; there may be none */
+    int term_count;
+    struct complex_number alpha, beta;
+    const void *x;
+    const void *potential; /* one grid in the precision of x, or NULL */
+    bool complex_potential;
+    const void *y_in; /* NULL exactly when beta is 0 */
+    void *y;
+};
+
+/* ---- Scatter and gather ---- */
+
+enum out_of_range { OUT_OF_RANGE_ERROR, OUT_OF_RANGE_DROP, OUT_OF_RANGE_WRAP };
+
+/* Where each point goes: `index` is [points, axes], and a flat index has one axis of extent `cells`.
+ * With OUT_OF_RANGE_ERROR a primitive treats a stray point as dropped, waits for its work and returns GRIDD_ERANGE,
+ * leaving the words to its caller. */
+struct index_map {
+    const void *index;
+    gridd_dtype dtype; /* GRIDD_I32 or GRIDD_I64 */
+    int64_t points, cells;
+    int axes;
+    int64_t extent[GRIDD_MAX_RANK]; /* all at least 1 */
+    enum out_of_range out_of_range;
+};
+
+enum reduction { REDUCE_ADD, REDUCE_SUB, REDUCE_MUL, REDUCE_MIN, REDUCE_MAX };
+
+/* Folds values[points, features] into what y[cells, features] holds. A cell that gets no point keeps its bits.
+ * `y_dtype` equals `dtype`, except that REDUCE_ADD also sums GRIDD_I32 into GRIDD_I64; only there may `values` be
+ * NULL, which stands for ones. Short of scratch, a back end takes a method that needs none. */
+struct scatter_task {
+    struct index_map map;
+    enum reduction reduction;
+    gridd_dtype dtype, y_dtype;
+    int64_t features;
+    const void *values;
+    void *y;
+};
+
+/* One element of any dtype. */
+union element {
+    int32_t i32;
+    int64_t i64;
+    float f32[2];
+    double f64[2];
+};
+
+/* The last step of a scatter, on y[cells, features]. Where count[cell] is 0, y becomes `fill` if `has_fill`.
+ * Elsewhere, if `sums` is given, y becomes sums / count; integer sums are int64, and their quotient rounds down. */
+struct settle_task {
+    gridd_dtype dtype;
+    int64_t cells, features;
+    const int64_t *count;
+    const void *sums;
+    bool has_fill;
+    union element fill;
+    void *y;
+};
+
+/* y[point, feature] = x[cell, feature], or `fill` for a dropped point. */
+struct gather_task {
+    struct index_map map;
+    gridd_dtype dtype;
+    int64_t features;
+    const void *x;
+    union element fill;
+    void *y;
+};
+
+/* ---- Devices ---- */
+
+struct backend;
+
+struct backend_calls {
+    void (*close)(struct backend *backend);
+    gridd_status (*open_stream)(struct backend *backend, struct stream **stream, struct error *error);
+    void (*close_stream)(struct stream *stream);
+
+    /* Pooled and uninitialised; `bytes` is not 0. GRIDD_ENOMEM only after the pool has been emptied. */
+    gridd_status (*allocate)(struct kernel_call *call, size_t bytes, void **memory);
+    /* Takes effect after the stream's earlier work. `bytes` is what was asked of `allocate`. */
+    void (*release)(struct kernel_call *call, void *memory, size_t bytes);
+    /* Hands the pool's unused memory back to the system. Safe from any thread. */
+    void (*trim)(struct backend *backend);
+
+    gridd_status (*upload)(struct kernel_call *call, void *to, const void *host, size_t bytes);
+    /* Waits: the bytes are there on return. */
+    gridd_status (*download)(struct kernel_call *call, void *host, const void *from, size_t bytes);
+    gridd_status (*copy)(struct kernel_call *call, void *to, const void *from, size_t bytes);
+    gridd_status (*fill)(struct kernel_call *call, void *to, gridd_dtype dtype, int64_t count, union element value);
+
+    /* Waits for the stream. GRIDD_ELOST from any call means that the device will not work again in this process. */
+    gridd_status (*finish)(struct kernel_call *call);
+    gridd_status (*start_timer)(struct kernel_call *call);
+    /* Waits, and gives the device's time for the stream's work since start_timer. */
+    gridd_status (*stop_timer)(struct kernel_call *call, double *seconds);
+
+    gridd_status (*stencil)(struct kernel_call *call, const struct stencil_task *task);
+    gridd_status (*scatter)(struct kernel_call *call, const struct scatter_task *task);
+    gridd_status (*settle)(struct kernel_call *call, const struct settle_task *task);
+    gridd_status (*gather)(struct kernel_call *call, const struct gather_task *task);
+    /* Waits, and gives the first point outside the grid, or -1, whatever `map->out_of_range` says. */
+    gridd_status (*find_stray)(struct kernel_call *call, const struct index_map *map, int64_t *point);
+};
+
+struct backend {
+    const struct backend_calls *calls;
+    char description[160]; /* such as "NVIDIA H100 80GB HBM3, sm_90" */
+    size_t memory_bytes;
+    int streams; /* how many are worth running at once */
+};
+
+/* The CPU, on as many threads as OpenMP gives, and with `memory_bytes` for arrays. */
+gridd_status cpu_backend_open(size_t memory_bytes, struct backend **backend, struct error *error);
+
+/* The CUDA back end is a module, opened at run time. It exports one object of this type. */
+struct cuda_module {
+    const char *version; /* GRIDD_VERSION: this interface may differ between releases */
+    /* Fails, saying why, if there is no usable GPU. Creates no context. */
+    gridd_status (*count_devices)(int *count, struct error *error);
+    /* Creates the device's context and loads the kernels. */
+    gridd_status (*open)(int ordinal, struct backend **backend, struct error *error);
+};
+
+#define CUDA_MODULE_SYMBOL "gridd_cuda_module"
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
