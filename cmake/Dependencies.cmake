@@ -1,0 +1,36 @@
+# Finds the libraries, in the versions that dependencies.txt asks for: first in ./dev's own prefix, then the system's.
+set(GRIDD_PRIVATE_PREFIX ${PROJECT_SOURCE_DIR}/.deps/conda)
+list(APPEND CMAKE_PREFIX_PATH ${GRIDD_PRIVATE_PREFIX})
+
+file(STRINGS ${PROJECT_SOURCE_DIR}/dependencies.txt dependencies REGEX "^[a-z]")
+foreach(dependency IN LISTS dependencies)
+  if(dependency MATCHES "^([a-z0-9_-]+)>=([0-9.]+)")
+    set(least_${CMAKE_MATCH_1} ${CMAKE_MATCH_2})
+  endif()
+endforeach()
+
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(nng ${least_nng} QUIET)
+if(NOT nng_FOUND)
+  message(FATAL_ERROR "gridd needs nng 1.x, from ${least_nng} on. `./dev setup build test` installs it without root.")
+endif()
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv>=${least_libuv})
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=${least_jansson})
+if(GRIDD_TESTS)
+  pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka>=${least_cmocka})
+endif()
+
+# Libraries from the private prefix are copied to lib/gridd, so that bin/ and lib/ also work away from the checkout.
+set(GRIDD_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/gridd)
+get_target_property(nng_library nng::nng LOCATION)
+set(libraries ${nng_library} ${uv_LINK_LIBRARIES} ${jansson_LINK_LIBRARIES} ${cmocka_LINK_LIBRARIES})
+execute_process(
+  COMMAND ${CMAKE_COMMAND} "-Dlibraries=${libraries}" -Dprefix=${GRIDD_PRIVATE_PREFIX}
+          -Ddestination=${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR} -P ${CMAKE_CURRENT_LIST_DIR}/CopyLibraries.cmake
+  COMMAND_ERROR_IS_FATAL ANY)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib} $ORIGIN/${bin_to_lib}/gridd $ORIGIN/gridd)
+set(CMAKE_BUILD_RPATH ${CMAKE_INSTALL_RPATH})

@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Installs under .deps what dependencies.txt lists for the named purposes and this machine lacks. Run by ./dev, which
+# has put .deps/conda on the search paths.
+set -euo pipefail
+
+conda_prefix=$PWD/.deps/conda
+venv=$PWD/.deps/venv
+
+# Prints "package found-as" for each dependency of the purposes given.
+dependencies_of() {
+    local IFS='|'
+    grep -v '^#' dependencies.txt | awk -v wanted="(^|,)($*)(,|\$)" '$2 ~ wanted { print $1, $3 }'
+}
+
+# has_version LEAST COMMAND...: is the first version that the command prints at least LEAST?
+has_version() {
+    local found
+    found=$("${@:2}" | grep -oE '[0-9]+(\.[0-9]+)+') && printf '%s\n' "$1" "${found%%$'\n'*}" | sort -CV
+}
+
+has_cmake_package() (
+    probe=$(mktemp -d)
+    trap 'rm -rf "$probe"' EXIT
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.24)' 'project(probe C)' "find_package($1 $2 REQUIRED)" \
+        >"$probe/CMakeLists.txt"
+    cmake -G Ninja -S "$probe" -B "$probe/build"
+)
+
+is_present() {
+    local least=${1#*>=} name=${2#*:}
+    least=${least%%,*}
+    case $2 in
+    program:*) has_version "$least" "$name" --version ;;
+    python:*) has_version "$least" "$name" --version && "$name" -c 'import ensurepip' ;;
+    pkg-config:*) pkg-config --atleast-version="$least" "$name" ;;
+    cmake:*) has_cmake_package "$name" "$least" ;;
+    esac >/dev/null 2>&1
+}
+
+# pip_install VENV PACKAGE...
+pip_install() {
+    if [[ ! -x $1/bin/pip ]] && ! python3 -m venv "$1"; then
+        echo "dev: cannot make a Python environment; install python3 with its venv module, or micromamba" >&2
+        exit 1
+    fi
+    "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}"
+}
+
+conda_install() {
+    local tool action=create rattler
+    [[ -d $conda_prefix/conda-meta ]] && action=install
+    echo "dev: installing from conda-forge into .deps/conda: $*"
+    for tool in micromamba mamba conda; do
+        if command -v $tool >/dev/null; then
+            $tool $action --quiet --yes --prefix "$conda_prefix" --override-channels --channel conda-forge "$@"
+            return
+        fi
+    done
+    # An environment of its own, as this Python may be too old for the other tools.
+    read -r rattler _ < <(dependencies_of rattler)
+    pip_install .deps/rattler "$rattler"
+    .deps/rattler/bin/python cmake/conda_install.py "$conda_prefix" "$@"
+}
+
+# install_missing PATTERN PURPOSE...: for the dependencies whose "found as" matches.
+install_missing() {
+    local package found_as missing=()
+    while read -r package found_as; do
+        if [[ $found_as =~ $1 ]] && ! is_present "$package" "$found_as"; then
+            missing+=("$package")
+        fi
+    done < <(dependencies_of "${@:2}")
+    if ((${#missing[@]})); then
+        conda_install "${missing[@]}"
+        hash -r
+    fi
+}
+
+for purpose; do
+    if [[ -z $(dependencies_of "$purpose") ]]; then
+        echo "dev: nothing in dependencies.txt is needed by '$purpose'; try build, demo, test, lint or cuda" >&2
+        exit 2
+    fi
+done
+for compiler in "${CC:-cc}" "${CXX:-c++}"; do
+    if ! command -v "${compiler%% *}" >/dev/null; then
+        echo "dev: there is no compiler '$compiler'; install gcc and g++, or set CC and CXX" >&2
+        exit 1
+    fi
+done
+
+mkdir -p .deps
+exec 9>.deps/lock
+flock 9
+
+# Programs come first, as they look for the libraries.
+install_missing '^(program|python):' "$@"
+install_missing '^(cmake|pkg-config):' "$@"
+mapfile -t python_tools < <(dependencies_of "$@" | awk '$2 == "pypi" { print $1 }')
+if ((${#python_tools[@]})); then
+    pip_install "$venv" "${python_tools[@]}"
+fi
