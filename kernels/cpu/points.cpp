@@ -1,0 +1,100 @@
+#include "points.hpp"
+
+#include "primitives.hpp"
+
+#include <atomic>
+
+namespace kernels::cpu {
+namespace {
+
+// The usual case, in vectors. Gives false if the block needs a closer look.
+template <class Index> INLINED inline bool locate_inside(const index_map &map, Block &block) {
+    const int count = block.count, axes = map.axes;
+    const Index *__restrict index = static_cast<const Index *>(map.index) + block.first_point * axes;
+    int64_t *__restrict cell = block.cell;
+
+    if (axes > 1) {
+        uint64_t outside = 0;
+        std::fill_n(cell, count, 0);
+        for (int axis = 0; axis < axes; axis++) {
+            const auto extent = static_cast<uint64_t>(map.extent[axis]);
+            for (int64_t place = 0; place < count; place++) {
+                const auto coordinate = static_cast<uint64_t>(int64_t{index[place * axes + axis]});
+                outside |= static_cast<uint64_t>(coordinate >= extent);
+                cell[place] = static_cast<int64_t>(static_cast<uint64_t>(cell[place]) * extent + coordinate);
+            }
+        }
+        return outside == 0;
+    }
+    for (int place = 0; place < count; place++)
+        cell[place] = index[place];
+    return true;
+}
+
+INLINED inline Range span_of(const Block &block) {
+    int64_t least = INT64_MAX, greatest = NO_CELL;
+    for (int place = 0; place < block.count; place++) {
+        least = std::min(least, block.cell[place]);
+        greatest = std::max(greatest, block.cell[place]);
+    }
+    return {least, std::min(greatest, INT64_MAX - 1) + 1};
+}
+
+} // namespace
+
+void locate(const index_map &map, Vectors vectors, int64_t number, Block &block) {
+    block.first_point = number * BLOCK_POINTS;
+    block.count = static_cast<int>(std::min<int64_t>(BLOCK_POINTS, map.points - block.first_point));
+    with_vectors(vectors, [&](auto) INLINED {
+        const bool inside =
+            map.dtype == GRIDD_I32 ? locate_inside<int32_t>(map, block) : locate_inside<int64_t>(map, block);
+        // The bounds are checked on the block's own copy, as the client may be rewriting the index.
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        block.span = span_of(block);
+        if (inside && block.span.begin >= 0 && block.span.end <= map.cells)
+            return;
+        for (int place = 0; place < block.count; place++)
+            block.cell[place] = cell_of(map, block.first_point + place, map.out_of_range == OUT_OF_RANGE_WRAP);
+        block.span = span_of(block);
+    });
+}
+
+void select(const Block &block, Vectors /*vectors*/, Range cells, Selection &selection) {
+    const auto size = static_cast<uint64_t>(cells.size());
+    const int points = block.count;
+    int64_t count = 0;
+    // Without a branch, which random indices would make unpredictable.
+    for (int place = 0; place < points; place++) {
+        const int64_t cell = block.cell[place];
+        selection.cell[count] = cell;
+        selection.place[count] = place;
+        count += static_cast<uint64_t>(cell - cells.begin) < size ? 1 : 0;
+    }
+    selection.first_point = block.first_point;
+    selection.count = static_cast<int>(count);
+}
+
+gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point) noexcept {
+    index_map strict = *map;
+    strict.out_of_range = OUT_OF_RANGE_DROP;
+    const Vectors vectors = vectors_for(call->level, index_bytes(strict));
+    const int threads = threads_for(index_bytes(strict));
+    std::atomic<int64_t> first{INT64_MAX};
+    in_parallel(threads, [&](int thread) {
+        const Range blocks = share(block_count(strict), thread, threads);
+        Block block;
+        for (int64_t number = blocks.begin; number < blocks.end && number * BLOCK_POINTS < first; number++) {
+            locate(strict, vectors, number, block);
+            if (!block.has_strays())
+                continue;
+            const int64_t stray =
+                block.first_point + (std::find(block.cell, block.cell + block.count, NO_CELL) - block.cell);
+            for (int64_t known = first; stray < known && !first.compare_exchange_weak(known, stray);) {
+            }
+        }
+    });
+    *point = first == INT64_MAX ? -1 : first.load();
+    return GRIDD_OK;
+}
+
+} // namespace kernels::cpu

@@ -1,0 +1,26 @@
+// How a compact stencil cuts its grids into tiles, and lays one out in a thread's scratch. Sizes are in elements.
+#pragma once
+
+#include "kernels.h"
+
+#include <optional>
+
+namespace kernels::cpu {
+
+struct Tiling {
+    stencil_task task;          // with any axes of one point moved to the front, but its terms as they were
+    int term_axis[3];           // which of a term's offsets belongs to each axis of `task`
+    int64_t below[3], above[3]; // the stencil's reach
+    int64_t rows, columns;      // of a tile, without the halo
+    int64_t row_tiles, column_tiles;
+    int64_t margin;            // before column 0 in a padded row
+    int64_t pitch, plane_size; // of padded rows and planes
+    int64_t planes;            // in the ring
+    int64_t strip_rows;        // short rows are summed several at a time, with the halos between them
+    int64_t strip_size;
+};
+
+// Gives nothing if the halos would outweigh the tiles.
+std::optional<Tiling> plan_tiles(const stencil_task &task);
+
+} // namespace kernels::cpu
