@@ -1,0 +1,74 @@
+/* Scatter-add of 10^8 values with int32 indices. Every cell is checked. */
+#include "bench/rows.h"
+
+#include <gridd/ops.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { POINTS = 100000000, INDEX_SEED = 4, VALUE_SEED = 5, PREFETCH_AHEAD = 32 };
+
+struct workload {
+    gridd_dtype dtype;
+    int32_t cells;
+    bool sorted;
+};
+
+static const struct bench_row rows[] = {
+    {"scatter-f32-random-1024", &(const struct workload){GRIDD_F32, 1024, false}},
+    {"scatter-f64-random-1024", &(const struct workload){GRIDD_F64, 1024, false}},
+    {"scatter-f64-random-16m", &(const struct workload){GRIDD_F64, 1 << 24, false}},
+    {"scatter-f64-sorted-2m", &(const struct workload){GRIDD_F64, 1 << 21, true}},
+    {"scatter-f64-random-2m", &(const struct workload){GRIDD_F64, 1 << 21, false}},
+    {"scatter-c64-random-2m", &(const struct workload){GRIDD_C64, 1 << 21, false}},
+    {NULL, NULL},
+};
+
+static size_t describe(const void *workload, struct recipe recipes[MOST_INPUTS]) {
+    const struct workload *w = workload;
+    recipes[0] = (struct recipe){GRIDD_I32, GRIDD_SHAPE(POINTS), INDEX_SEED, w->cells, w->sorted};
+    recipes[1] = (struct recipe){.dtype = w->dtype, .shape = GRIDD_SHAPE(POINTS), .seed = VALUE_SEED};
+    return 2;
+}
+
+static gridd_array submit(gridd *g, const void *workload, const struct input *inputs) {
+    const struct workload *w = workload;
+    gridd_scatter_options options = gridd_scatter_defaults();
+    options.shape = GRIDD_SHAPE(w->cells);
+    return gridd_scatter(g, inputs[0].array, inputs[1].array, &options);
+}
+
+static double *sum_on_host(const struct workload *w, const int32_t *indices) {
+    const size_t parts = (size_t)parts_of(w->dtype);
+    const bool single = is_single(w->dtype);
+    double *sums = need(calloc((size_t)w->cells * parts, sizeof *sums));
+    for (size_t point = 0; point < POINTS; point++) {
+        if (point + PREFETCH_AHEAD < POINTS)
+            __builtin_prefetch(&sums[(size_t)indices[point + PREFETCH_AHEAD] * parts]);
+        for (size_t part = 0; part < parts; part++) {
+            const double value = random_real(VALUE_SEED, point * parts + part);
+            sums[(size_t)indices[point] * parts + part] += single ? (float)value : value;
+        }
+    }
+    return sums;
+}
+
+static gridd_status check(gridd *g, const void *workload, const struct input *inputs, gridd_array output,
+                          struct comparison *comparison) {
+    const struct workload *w = workload;
+    const bool single = is_single(w->dtype);
+    const size_t bytes = (size_t)w->cells * gridd_dtype_bytes(w->dtype);
+    void *found = need(malloc(bytes));
+    const gridd_status status = gridd_get(g, output, found, bytes);
+    if (status == GRIDD_OK) {
+        double *expected = sum_on_host(w, inputs[0].indices);
+        for (size_t i = 0; i < (size_t)w->cells * (size_t)parts_of(w->dtype); i++)
+            compare(comparison, single ? ((float *)found)[i] : ((double *)found)[i], expected[i]);
+        free(expected);
+    }
+    free(found);
+    /* In any order, the roundings of a cell's n terms add up like a random walk, to about 0.3 u sqrt(n). */
+    comparison->tolerance = 2 * (single ? 0x1p-24 : 0x1p-53) * sqrt((double)POINTS / w->cells);
+    return status;
+}
+
+const struct bench_family scatter_family = {rows, describe, submit, check};
