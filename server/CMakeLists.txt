@@ -1,0 +1,31 @@
+file(GLOB_RECURSE operation_sources CONFIGURE_DEPENDS ops/*.c)
+add_library(operations STATIC ${operation_sources})
+target_include_directories(operations PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(operations PUBLIC kernel_interface PkgConfig::jansson m)
+
+add_executable(gridd
+  main.c config.c detach.c
+  net/address.c net/messages.c net/service.c net/status.c net/transport.c
+  core/arrays.c core/commands.c core/devices.c core/jobs.c core/scheduler.c)
+target_link_libraries(gridd PRIVATE operations kernels_cpu nng::nng PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(gridd PRIVATE CUDA_MODULE_FROM_PROGRAM="../${CMAKE_INSTALL_LIBDIR}/gridd/cuda.so")
+
+add_executable(generate generate/main.c generate/c_header.c generate/manual.c)
+target_link_libraries(generate PRIVATE operations)
+set_target_properties(generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tools)
+
+file(MAKE_DIRECTORY ${GRIDD_GENERATED}/gridd)
+set(generated ${GRIDD_GENERATED}/gridd/ops.h ${GRIDD_GENERATED}/operations_json.h ${GRIDD_GENERATED}/parameters.md)
+add_custom_command(OUTPUT ${generated}
+  COMMAND generate c > ${GRIDD_GENERATED}/gridd/ops.h
+  COMMAND generate json > ${GRIDD_GENERATED}/operations_json.h
+  COMMAND generate manual > ${GRIDD_GENERATED}/parameters.md
+  DEPENDS generate
+  COMMENT "Generating from the operation table")
+add_custom_target(generated_files DEPENDS ${generated})
+add_custom_target(manual
+  COMMAND ${CMAKE_COMMAND} -E copy ${GRIDD_GENERATED}/parameters.md ${PROJECT_SOURCE_DIR}/docs/parameters.md
+  DEPENDS generated_files)
+
+# Messages are cut to their buffers on purpose.
+target_compile_options(operations PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)

@@ -1,0 +1,158 @@
+/* Finding or starting a daemon of this user's own. */
+#include "internal.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { START_TRIES = 100, RETRY_MILLISECONDS = 100 };
+
+struct private_daemon {
+    char program[PATH_MAX], folder[PATH_MAX];
+    char url[PATH_MAX + 32], log[PATH_MAX + 32];
+};
+
+static const char *environment_or(const char *variable, const char *fallback) {
+    const char *value = getenv(variable);
+    return value && value[0] ? value : fallback;
+}
+
+/* Whether `relative`, seen from the first `length` bytes of `folder`, is a program. If so, its full path. */
+static bool try_program(const char *folder, size_t length, const char *relative, char *program) {
+    char path[PATH_MAX];
+    struct stat file;
+    return snprintf(path, sizeof path, "%.*s/%s", (int)length, folder, relative) < (int)sizeof path &&
+           realpath(path, program) && stat(program, &file) == 0 && S_ISREG(file.st_mode) && access(program, X_OK) == 0;
+}
+
+static bool try_beside(const char *file, const char *relative, char *program) {
+    char path[PATH_MAX];
+    return realpath(file, path) && try_program(path, (size_t)(strrchr(path, '/') - path), relative, program);
+}
+
+static bool find_program(char *program) {
+    static const char in_this_library = 0;
+    const char *chosen = environment_or("GRIDD_DAEMON", NULL);
+    if (chosen) { /* if it is not there, starting it says so */
+        if (!realpath(chosen, program))
+            (void)snprintf(program, PATH_MAX, "%s", chosen);
+        return true;
+    }
+    Dl_info library;
+    if (try_beside("/proc/self/exe", "gridd", program) ||
+        (dladdr(&in_this_library, &library) && try_beside(library.dli_fname, "../bin/gridd", program)))
+        return true;
+    for (const char *path = environment_or("PATH", ""); *path; path += *path == ':') {
+        const size_t length = strcspn(path, ":");
+        if (length > 0 && try_program(path, length, "gridd", program))
+            return true;
+        path += length;
+    }
+    return false;
+}
+
+static uint64_t mix(uint64_t hash, const char *text) { /* FNV-1a, with the closing zero */
+    do
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    while (*text++);
+    return hash;
+}
+
+/* Processes share a daemon if they would start the same build, in the same job, on the same GPUs. */
+static uint64_t sharing_key(const char *program) {
+    struct stat file = {0};
+    char build[64];
+    stat(program, &file);
+    (void)snprintf(build, sizeof build, "%lld.%ld %lld", (long long)file.st_mtim.tv_sec, file.st_mtim.tv_nsec,
+                   (long long)file.st_size);
+    const char *gpus = getenv("CUDA_VISIBLE_DEVICES"); /* empty means none, unset means all */
+    const uint64_t key = mix(mix(0xcbf29ce484222325U, program), build);
+    return mix(mix(key, environment_or("SLURM_JOB_ID", "")), gpus ? gpus : "all");
+}
+
+/* Gives a descriptor of the folder for sockets, locked so that one process at a time starts a daemon; or -1. */
+static int lock_folder(gridd *g, struct private_daemon *daemon) {
+    char path[PATH_MAX];
+    struct stat owner;
+    (void)snprintf(path, sizeof path, "%s/gridd-%u", environment_or("TMPDIR", "/tmp"), (unsigned)geteuid());
+    const int folder =
+        mkdir(path, 0700) == 0 || errno == EEXIST ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (folder < 0 || fstat(folder, &owner) != 0 || !realpath(path, daemon->folder)) {
+        SET_FAILURE(&g->lost, GRIDD_ECONNECT, "cannot use %.700s for a private daemon (%s); set TMPDIR", path,
+                    strerror(errno));
+    } else if (owner.st_uid != geteuid() || (owner.st_mode & 077) != 0) {
+        SET_FAILURE(&g->lost, GRIDD_ECONNECT, "%.700s is not yours alone, so its sockets cannot be trusted; set TMPDIR",
+                    path);
+    } else {
+        while (flock(folder, LOCK_EX) != 0 && errno == EINTR) {
+        }
+        return folder;
+    }
+    if (folder >= 0)
+        close(folder);
+    return -1;
+}
+
+/* Runs `gridd --detach`, which returns once the daemon is ready. False, with g->lost set, if trying again is no use. */
+static bool start(gridd *g, struct private_daemon *daemon) {
+    char *idle_seconds = (char *)environment_or("GRIDD_IDLE_EXIT", "60");
+    char *arguments[] = {daemon->program, "--detach", "--listen", daemon->url, "--idle-exit", idle_seconds, NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, daemon->log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    const int result = posix_spawn(&child, daemon->program, &files, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&files);
+    if (result != 0) {
+        SET_FAILURE(&g->lost, GRIDD_ECONNECT, "cannot start %.700s: %s", daemon->program, strerror(result));
+        return false;
+    }
+    int status = 0; /* stays so if the program reaps its children itself */
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == WIRE_EXIT_IN_USE) {
+        nng_msleep(RETRY_MILLISECONDS); /* the previous daemon is just leaving */
+    } else if (status != 0) {
+        SET_FAILURE(&g->lost, GRIDD_ECONNECT, "a private daemon could not start; its reason is in %.700s", daemon->log);
+        return false;
+    }
+    return true;
+}
+
+static bool is_absent(gridd_status status) {
+    return status == GRIDD_ECONNECT || status == GRIDD_ESHUTDOWN || status == GRIDD_ELOST;
+}
+
+gridd_status gridd__join_private_daemon(gridd *g, const char *device,
+                                        gridd_status (*join)(gridd *g, const char *url, const char *device)) {
+    struct private_daemon daemon;
+    if (!find_program(daemon.program))
+        return SET_FAILURE(&g->lost, GRIDD_ECONNECT,
+                           "no daemon is running, and the program gridd was not found to start one; put it on PATH, "
+                           "or set GRIDD_DAEMON to its path or GRIDD_URL to a daemon's URL");
+    const int folder = lock_folder(g, &daemon);
+    if (folder < 0)
+        return GRIDD_ECONNECT;
+    const uint64_t key = sharing_key(daemon.program);
+    (void)snprintf(daemon.url, sizeof daemon.url, "ipc://%s/%016" PRIx64 ".sock", daemon.folder, key);
+    (void)snprintf(daemon.log, sizeof daemon.log, "%s/%016" PRIx64 ".log", daemon.folder, key);
+    gridd_status status = join(g, daemon.url, device);
+    for (int tries = 0; is_absent(status) && tries < START_TRIES; tries++) {
+        if (!start(g, &daemon)) {
+            status = GRIDD_ECONNECT;
+            break;
+        }
+        status = join(g, daemon.url, device);
+    }
+    flock(folder, LOCK_UN); /* closing is not enough if another thread has forked meanwhile */
+    close(folder);
+    return status;
+}

@@ -1,0 +1,330 @@
+/* The protocol between libgridd and the daemon, and its codec. docs/protocol.md describes it. Not installed. */
+#ifndef GRIDD_WIRE_H
+#define GRIDD_WIRE_H
+
+#include <gridd/types.h>
+
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers go on the wire as they lie in memory");
+
+#define WIRE_NODE_URL "ipc:///run/gridd/gridd.sock"
+
+enum {
+    WIRE_MAGIC = 0x44495247, /* "GRID" */
+    WIRE_VERSION = 1,
+    WIRE_HEADER_BYTES = 8,
+    WIRE_REPLY_HEADER_BYTES = WIRE_HEADER_BYTES + 1,
+    WIRE_CHUNK_BYTES = 1 << 20,   /* of array data in one command */
+    WIRE_MESSAGE_BYTES = 2 << 20, /* the most in one message */
+    WIRE_WINDOW = 32,             /* messages that a client may have unanswered */
+    WIRE_MAX_ARGS = 64,
+    WIRE_MAX_TEXT = 1024, /* bytes, with the closing zero */
+    WIRE_EXIT_IN_USE = 3  /* gridd's exit status when another daemon holds its socket */
+};
+
+enum wire_code {
+    /* Alone in their message, and answered at once. */
+    WIRE_HELLO = 1,
+    WIRE_QUERY = 2,
+    /* Queued. */
+    WIRE_CREATE = 3,
+    WIRE_WRITE = 4,
+    WIRE_FREE = 5,
+    WIRE_JOB = 6,
+    WIRE_FAIL = 7,
+    WIRE_RESUME = 8,
+    /* Queued questions: last in their message, whose reply carries the answer. */
+    WIRE_READ = 9,
+    WIRE_DESCRIBE = 10,
+    WIRE_STOPWATCH = 11
+};
+
+enum { WIRE_JOB_TIMED = 1, WIRE_SPAN_WHOLE = 1, WIRE_OUTPUT_NEW = 1 };
+
+/* One chunk of a transfer. Every chunk names the whole transfer, so a bad one is refused before any byte moves. */
+struct wire_span {
+    uint64_t offset, bytes;
+    uint64_t chunk_start; /* from `offset` */
+    uint32_t chunk_bytes;
+};
+
+/* A decoded command or argument points into its message. */
+struct wire_command {
+    enum wire_code code;
+    uint8_t flags;
+    uint64_t handle;
+    const char *text; /* the device, topic, operation or failure */
+    gridd_status status;
+    gridd_dtype dtype;
+    gridd_shape shape;
+    struct wire_span span;
+    const void *data; /* a written chunk; a job's encoded arguments */
+    uint32_t data_bytes;
+};
+
+struct wire_arg {
+    const char *name;
+    gridd_arg_kind kind;
+    uint8_t flags;
+    uint64_t handle;
+    uint8_t rank;
+    uint32_t extent[2];
+    /* Packed and unaligned. Truth values are 8-byte integers. Texts follow each other, except for wire_put_arg, which
+     * takes an array of pointers. */
+    const void *values;
+};
+
+static inline bool wire_is_control(enum wire_code code) {
+    return code == WIRE_HELLO || code == WIRE_QUERY;
+}
+
+static inline bool wire_is_question(enum wire_code code) {
+    return code == WIRE_READ || code == WIRE_DESCRIBE || code == WIRE_STOPWATCH;
+}
+
+static inline uint64_t wire_value_count(const struct wire_arg *arg) {
+    return (uint64_t)(arg->rank > 0 ? arg->extent[0] : 1) * (arg->rank > 1 ? arg->extent[1] : 1);
+}
+
+static inline size_t wire_number_bytes(gridd_arg_kind kind) {
+    return kind == GRIDD_ARG_COMPLEX ? 16 : 8;
+}
+
+/* ---- Encoding ---- */
+
+/* With no `bytes` it only measures, so encode twice: to learn the size, then into a buffer of that size. */
+struct wire_writer {
+    uint8_t *bytes;
+    size_t used;
+};
+
+static inline void wire_put(struct wire_writer *out, const void *data, size_t bytes) {
+    if (out->bytes && bytes)
+        memcpy(out->bytes + out->used, data, bytes);
+    out->used += bytes;
+}
+
+static inline void wire_put_integer(struct wire_writer *out, uint64_t value, size_t bytes) {
+    wire_put(out, &value, bytes);
+}
+
+static inline void wire_put_text(struct wire_writer *out, const char *text) {
+    wire_put(out, text, strlen(text) + 1);
+}
+
+static inline void wire_put_header(struct wire_writer *out) {
+    wire_put_integer(out, WIRE_MAGIC, 4);
+    wire_put_integer(out, WIRE_VERSION, 4);
+}
+
+static inline void wire_put_layout(struct wire_writer *out, gridd_dtype dtype, const gridd_shape *shape) {
+    wire_put_integer(out, dtype, 1);
+    wire_put_integer(out, (uint64_t)shape->rank, 1);
+    wire_put(out, shape->extent, (size_t)shape->rank * sizeof(int64_t));
+}
+
+static inline void wire_put_arg(struct wire_writer *out, const struct wire_arg *arg) {
+    wire_put_text(out, arg->name);
+    wire_put_integer(out, arg->kind, 1);
+    wire_put_integer(out, arg->flags, 1);
+    if (arg->kind == GRIDD_ARG_INPUT || arg->kind == GRIDD_ARG_OUTPUT) {
+        wire_put_integer(out, arg->handle, 8);
+        return;
+    }
+    wire_put_integer(out, arg->rank, 1);
+    wire_put(out, arg->extent, arg->rank * sizeof(uint32_t));
+    if (arg->kind != GRIDD_ARG_TEXT) {
+        wire_put(out, arg->values, wire_value_count(arg) * wire_number_bytes(arg->kind));
+        return;
+    }
+    for (uint64_t i = 0; i < wire_value_count(arg); i++)
+        wire_put_text(out, ((const char *const *)arg->values)[i]);
+}
+
+static inline void wire_put_command(struct wire_writer *out, const struct wire_command *command) {
+    wire_put_integer(out, command->code, 1);
+    wire_put_integer(out, command->flags, 1);
+    switch (command->code) {
+    case WIRE_HELLO:
+    case WIRE_QUERY:
+        wire_put_text(out, command->text);
+        break;
+    case WIRE_CREATE:
+        wire_put_integer(out, command->handle, 8);
+        wire_put_layout(out, command->dtype, &command->shape);
+        break;
+    case WIRE_WRITE:
+    case WIRE_READ:
+        wire_put_integer(out, command->handle, 8);
+        wire_put_integer(out, command->span.offset, 8);
+        wire_put_integer(out, command->span.bytes, 8);
+        wire_put_integer(out, command->span.chunk_start, 8);
+        wire_put_integer(out, command->span.chunk_bytes, 4);
+        wire_put(out, command->data, command->code == WIRE_WRITE ? command->span.chunk_bytes : 0);
+        break;
+    case WIRE_FREE:
+    case WIRE_DESCRIBE:
+        wire_put_integer(out, command->handle, 8);
+        break;
+    case WIRE_JOB:
+        wire_put_text(out, command->text);
+        wire_put_integer(out, command->data_bytes, 4);
+        wire_put(out, command->data, command->data_bytes);
+        break;
+    case WIRE_FAIL:
+        wire_put_integer(out, command->status, 1);
+        wire_put_text(out, command->text);
+        break;
+    case WIRE_RESUME:
+    case WIRE_STOPWATCH:
+        break;
+    }
+}
+
+/* ---- Decoding ---- */
+
+/* The first fault sticks, and from then on everything reads as zero or empty: check `fault` once, at the end. */
+struct wire_reader {
+    const uint8_t *at;
+    size_t left;
+    const char *fault;
+};
+
+static inline void wire_require(struct wire_reader *in, bool holds, const char *fault) {
+    if (holds || in->fault)
+        return;
+    in->fault = fault;
+    in->left = 0;
+}
+
+static inline const void *wire_take(struct wire_reader *in, size_t bytes) {
+    wire_require(in, bytes <= in->left, "it ends too early");
+    if (in->fault)
+        return NULL;
+    in->at += bytes;
+    in->left -= bytes;
+    return in->at - bytes;
+}
+
+static inline uint64_t wire_take_integer(struct wire_reader *in, size_t bytes) {
+    uint64_t value = 0;
+    const void *from = wire_take(in, bytes);
+    if (from)
+        memcpy(&value, from, bytes);
+    return value;
+}
+
+static inline const char *wire_take_text(struct wire_reader *in) {
+    const size_t length = in->left ? strnlen((const char *)in->at, in->left) : 0;
+    wire_require(in, length < WIRE_MAX_TEXT, "a text is too long");
+    const char *text = wire_take(in, length + 1);
+    return text ? text : "";
+}
+
+/* Gives the sender's version of the protocol. */
+static inline uint32_t wire_take_header(struct wire_reader *in) {
+    wire_require(in, wire_take_integer(in, 4) == WIRE_MAGIC, "it does not begin with GRID");
+    return (uint32_t)wire_take_integer(in, 4);
+}
+
+static inline void wire_take_layout(struct wire_reader *in, gridd_dtype *dtype, gridd_shape *shape) {
+    *dtype = (gridd_dtype)wire_take_integer(in, 1);
+    *shape = (gridd_shape){.rank = (int)wire_take_integer(in, 1)};
+    wire_require(in, gridd_dtype_bytes(*dtype) != 0, "a dtype is unknown");
+    wire_require(in, shape->rank <= GRIDD_MAX_RANK, "a shape has too many axes");
+    for (int axis = 0; axis < shape->rank && !in->fault; axis++) {
+        shape->extent[axis] = (int64_t)wire_take_integer(in, 8);
+        wire_require(in, shape->extent[axis] >= 0, "a shape has a negative extent");
+    }
+}
+
+static inline void wire_take_arg(struct wire_reader *in, struct wire_arg *arg) {
+    *arg = (struct wire_arg){.name = wire_take_text(in)};
+    arg->kind = (gridd_arg_kind)wire_take_integer(in, 1);
+    arg->flags = (uint8_t)wire_take_integer(in, 1);
+    wire_require(in, arg->kind >= GRIDD_ARG_INPUT && arg->kind <= GRIDD_ARG_TEXT, "an argument's kind is unknown");
+    wire_require(in, arg->flags <= (arg->kind == GRIDD_ARG_OUTPUT ? WIRE_OUTPUT_NEW : 0), "a flag is unknown");
+    if (arg->kind == GRIDD_ARG_INPUT || arg->kind == GRIDD_ARG_OUTPUT) {
+        arg->handle = wire_take_integer(in, 8);
+        return;
+    }
+    arg->rank = (uint8_t)wire_take_integer(in, 1);
+    wire_require(in, arg->rank <= 2, "a parameter has more than two axes");
+    for (int axis = 0; axis < arg->rank && !in->fault; axis++)
+        arg->extent[axis] = (uint32_t)wire_take_integer(in, 4);
+    const uint64_t count = wire_value_count(arg);
+    wire_require(in, count <= in->left, "it ends too early");
+    arg->values = in->at;
+    if (arg->kind != GRIDD_ARG_TEXT)
+        wire_take(in, count * wire_number_bytes(arg->kind));
+    for (uint64_t i = 0; arg->kind == GRIDD_ARG_TEXT && i < count && !in->fault; i++)
+        wire_take_text(in);
+}
+
+static inline void wire_take_span(struct wire_reader *in, struct wire_span *span) {
+    span->offset = wire_take_integer(in, 8);
+    span->bytes = wire_take_integer(in, 8);
+    span->chunk_start = wire_take_integer(in, 8);
+    span->chunk_bytes = (uint32_t)wire_take_integer(in, 4);
+    wire_require(in, span->chunk_bytes <= WIRE_CHUNK_BYTES, "a chunk is too large");
+    wire_require(in, span->chunk_start <= span->bytes && span->chunk_bytes <= span->bytes - span->chunk_start,
+                 "a chunk lies outside its transfer");
+}
+
+static inline void wire_take_args(struct wire_reader *in, struct wire_command *job) {
+    job->data_bytes = (uint32_t)wire_take_integer(in, 4);
+    job->data = wire_take(in, job->data_bytes);
+    struct wire_reader args = {job->data, job->data ? job->data_bytes : 0, NULL};
+    for (int count = 1; args.left; count++) {
+        struct wire_arg arg;
+        wire_take_arg(&args, &arg);
+        wire_require(&args, count <= WIRE_MAX_ARGS, "a job has too many arguments");
+    }
+    wire_require(in, !args.fault, args.fault);
+}
+
+static inline void wire_take_command(struct wire_reader *in, struct wire_command *command) {
+    uint8_t known_flags = 0;
+    *command = (struct wire_command){.code = (enum wire_code)wire_take_integer(in, 1), .text = ""};
+    command->flags = (uint8_t)wire_take_integer(in, 1);
+    switch (command->code) {
+    case WIRE_HELLO:
+    case WIRE_QUERY:
+        command->text = wire_take_text(in);
+        break;
+    case WIRE_CREATE:
+        command->handle = wire_take_integer(in, 8);
+        wire_take_layout(in, &command->dtype, &command->shape);
+        break;
+    case WIRE_WRITE:
+    case WIRE_READ:
+        known_flags = WIRE_SPAN_WHOLE;
+        command->handle = wire_take_integer(in, 8);
+        wire_take_span(in, &command->span);
+        command->data = wire_take(in, command->code == WIRE_WRITE ? command->span.chunk_bytes : 0);
+        break;
+    case WIRE_FREE:
+    case WIRE_DESCRIBE:
+        command->handle = wire_take_integer(in, 8);
+        break;
+    case WIRE_JOB:
+        known_flags = WIRE_JOB_TIMED;
+        command->text = wire_take_text(in);
+        wire_take_args(in, command);
+        break;
+    case WIRE_FAIL:
+        command->status = (gridd_status)wire_take_integer(in, 1);
+        command->text = wire_take_text(in);
+        wire_require(in, command->status != GRIDD_OK, "a failure has no status");
+        break;
+    case WIRE_RESUME:
+    case WIRE_STOPWATCH:
+        break;
+    default:
+        wire_require(in, false, "a command is unknown");
+    }
+    wire_require(in, (command->flags & ~known_flags) == 0, "a flag is unknown");
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* What the build makes from the operation table. */
+#ifndef GENERATE_H
+#define GENERATE_H
+
+#include "ops/op.h"
+
+/* To standard output; main checks for errors once, at the end. */
+#define EMIT(...) ((void)printf(__VA_ARGS__))
+
+void emit_c_header(void);
+void emit_manual(void);
+
+#endif

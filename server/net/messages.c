@@ -1,0 +1,59 @@
+#include "messages.h"
+
+gridd_status message_decode(nng_msg *message, struct wire_reader *commands, struct wire_command *last,
+                            struct error *error) {
+    struct wire_reader in = {nng_msg_body(message), nng_msg_len(message), NULL};
+    if (in.left > WIRE_MESSAGE_BYTES)
+        return FAIL(error, GRIDD_ETOOLARGE, "a message of %zu bytes is too large; the limit is %d", in.left,
+                    WIRE_MESSAGE_BYTES);
+    const uint32_t version = wire_take_header(&in);
+    if (!in.fault && version != WIRE_VERSION)
+        return FAIL(error, GRIDD_EPROTOCOL,
+                    "the client speaks version %u of the protocol, and this daemon (gridd " GRIDD_VERSION
+                    ") version %d; update the older one",
+                    version, WIRE_VERSION);
+    *commands = in;
+    bool first = true;
+    do {
+        wire_take_command(&in, last);
+        wire_require(&in, !wire_is_control(last->code) || (first && !in.left), "a hello or query is not alone");
+        wire_require(&in, !wire_is_question(last->code) || !in.left, "a question is not the last command");
+        first = false;
+    } while (in.left > 0);
+    return in.fault ? FAIL(error, GRIDD_EPROTOCOL, "malformed message: %s", in.fault) : GRIDD_OK;
+}
+
+static nng_msg *new_reply(gridd_status status, size_t bytes, struct wire_writer *rest) {
+    nng_msg *reply = NULL;
+    if (nng_msg_alloc(&reply, WIRE_REPLY_HEADER_BYTES + bytes) != 0)
+        return NULL;
+    struct wire_writer out = {nng_msg_body(reply), 0};
+    wire_put_header(&out);
+    wire_put_integer(&out, status, 1);
+    *rest = (struct wire_writer){out.bytes + out.used, 0};
+    return reply;
+}
+
+nng_msg *reply_begin(size_t bytes, struct wire_writer *answer) {
+    return new_reply(GRIDD_OK, bytes, answer);
+}
+
+size_t reply_room_for(const struct wire_command *command) {
+    return command->code == WIRE_READ ? command->span.chunk_bytes : 2 + GRIDD_MAX_RANK * sizeof(int64_t);
+}
+
+nng_msg *reply_end(nng_msg *reply, const struct request *request) {
+    if (request->failure.status == GRIDD_OK) {
+        if (reply)
+            nng_msg_chop(reply, nng_msg_len(reply) - WIRE_REPLY_HEADER_BYTES - request->answer.used);
+        return reply;
+    }
+    nng_msg_free(reply);
+    struct wire_writer out;
+    reply = new_reply(request->failure.status, 8 + strlen(request->failure.message) + 1, &out);
+    if (reply) {
+        wire_put_integer(&out, request->failed_command, 8);
+        wire_put_text(&out, request->failure.message);
+    }
+    return reply;
+}

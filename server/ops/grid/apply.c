@@ -1,0 +1,151 @@
+#include "apply.h"
+#include "directions.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+const struct op_param apply_alpha = {"alpha", "scales the stencil but not the potential", PARAM_COMPLEX, .fallback = 1};
+
+const struct op_param apply_beta = {"beta", "scales the input y, which is needed unless beta is 0", PARAM_COMPLEX,
+                                    .fallback = 0};
+
+const struct op_param apply_radius = {"radius",  "neighbours on each side; the error is of order 2 * radius",
+                                      PARAM_INT, .fallback = 3,
+                                      .min = 1,  .max = MAX_RADIUS};
+
+static bool is_zero(struct complex_number number) {
+    return number.re == 0 && number.im == 0;
+}
+
+static bool is_single(gridd_dtype dtype) {
+    return dtype == GRIDD_F32 || dtype == GRIDD_C64;
+}
+
+static gridd_status check_real(struct job *job, const char *name, const struct array *x) {
+    const struct value *value = job_param(job, name);
+    for (int i = 0; dtype_in(x->dtype, REALS) && i < value->length; i++)
+        if (value->complexes[i].im != 0)
+            return REFUSE(job, "%s is complex but x has the real dtype %s; make x complex", name,
+                          gridd_dtype_name(x->dtype));
+    return GRIDD_OK;
+}
+
+static gridd_status check_potential(struct job *job, const struct array *x) {
+    const struct array *potential = job_input(job, "potential");
+    const gridd_shape one_grid = shape_slice(&x->shape, x->shape.rank - 3, x->shape.rank);
+    const gridd_dtype real = is_single(x->dtype) ? GRIDD_F32 : GRIDD_F64;
+    const gridd_dtype dtype = potential && dtype_in(potential->dtype, COMPLEXES) ? x->dtype : real;
+    return job_expect_layout(job, "potential", dtype, &one_grid, "to go with x");
+}
+
+gridd_status apply_begin(struct job *job, int max_terms) {
+    const struct array *x = job_input(job, "x");
+    struct stencil_plan *plan = job->plan = job_allocate(job, sizeof *plan);
+    if (!plan || !(plan->terms = job_allocate(job, (size_t)max_terms * sizeof *plan->terms)))
+        return GRIDD_ENOMEM;
+    TRY(grid_from_job(job, x, &plan->grid));
+    TRY(check_real(job, "alpha", x));
+    TRY(check_real(job, "beta", x));
+    TRY(check_real(job, "coefficients", x));
+    TRY(check_potential(job, x));
+    TRY(job_expect_layout(job, "y", x->dtype, &x->shape, "like x"));
+    if (!is_zero(job_param(job, "beta")->complexes[0]) && !job_input(job, "y"))
+        return REFUSE(job, "the input y is missing: beta is not 0, so there must be a y for it to scale");
+    job_declare_output(job, "y", x->dtype, &x->shape);
+    return GRIDD_OK;
+}
+
+/* Whole periods become a phase in the weight, so no kernel has to wrap around more than once. */
+void apply_add_term(struct stencil_plan *plan, const int64_t offset[3], struct complex_number weight) {
+    struct stencil_term term = {.weight = weight};
+    for (int c = 0; c < 3; c++) {
+        const int64_t periods = offset[c] / plan->grid.n[c];
+        term.offset[c] = offset[c] % plan->grid.n[c];
+        if (periods == 0)
+            continue;
+        if (!plan->grid.periodic[c])
+            return;
+        const struct complex_number phase = grid_phase(&plan->grid, c, periods), w = term.weight;
+        term.weight = (struct complex_number){w.re * phase.re - w.im * phase.im, w.re * phase.im + w.im * phase.re};
+    }
+    plan->terms[plan->term_count++] = term;
+}
+
+void apply_add_pair(struct stencil_plan *plan, const int64_t direction[3], int j, wide forward, wide backward) {
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        const int64_t steps = (int64_t)sign * j;
+        const int64_t offset[3] = {steps * direction[0], steps * direction[1], steps * direction[2]};
+        apply_add_term(plan, offset, (struct complex_number){(double)(sign > 0 ? forward : backward), 0});
+    }
+}
+
+static int compare_offsets(const void *first, const void *second) {
+    const struct stencil_term *a = first, *b = second;
+    for (int c = 0; c < 3; c++)
+        if (a->offset[c] != b->offset[c])
+            return a->offset[c] < b->offset[c] ? -1 : 1;
+    return 0;
+}
+
+gridd_status apply_end(struct job *job, const char *source) {
+    struct stencil_plan *plan = job->plan;
+    struct stencil_term *terms = plan->terms;
+    qsort(terms, (size_t)plan->term_count, sizeof *terms, compare_offsets);
+    int distinct = 0;
+    for (int i = 0; i < plan->term_count; i++) {
+        if (distinct > 0 && compare_offsets(&terms[distinct - 1], &terms[i]) == 0) {
+            terms[distinct - 1].weight.re += terms[i].weight.re;
+            terms[distinct - 1].weight.im += terms[i].weight.im;
+        } else {
+            terms[distinct++] = terms[i];
+        }
+    }
+    plan->term_count = distinct;
+
+    /* The size of alpha joins the weights in double precision: in SI units either alone may overflow a float. */
+    const gridd_dtype dtype = job_input(job, "x")->dtype;
+    const struct complex_number alpha = job_param(job, "alpha")->complexes[0];
+    const double scale = hypot(alpha.re, alpha.im);
+    for (int i = 0; i < distinct; i++) {
+        terms[i].weight.re *= scale;
+        terms[i].weight.im *= scale;
+        if (!(hypot(terms[i].weight.re, terms[i].weight.im) <= (is_single(dtype) ? FLT_MAX : DBL_MAX)))
+            return REFUSE(job, "%s and alpha give weights too large for dtype %s; use other units", source,
+                          gridd_dtype_name(dtype));
+    }
+    return GRIDD_OK;
+}
+
+/* What apply_end has left of alpha: its sign or phase. */
+static struct complex_number unit_of(struct complex_number alpha) {
+    const double scale = hypot(alpha.re, alpha.im);
+    return scale == 0 ? (struct complex_number){1, 0} : (struct complex_number){alpha.re / scale, alpha.im / scale};
+}
+
+gridd_status apply_run(struct job *job) {
+    const struct stencil_plan *plan = job->plan;
+    const struct array *x = job_input(job, "x"), *potential = job_input(job, "potential");
+    const gridd_shape batch = shape_slice(&x->shape, 0, x->shape.rank - 3);
+    struct stencil_task task = {.dtype = x->dtype,
+                                .batch = shape_elements(&batch),
+                                .terms = plan->terms,
+                                .term_count = plan->term_count,
+                                .alpha = unit_of(job_param(job, "alpha")->complexes[0]),
+                                .beta = job_param(job, "beta")->complexes[0],
+                                .x = x->data,
+                                .potential = potential ? potential->data : NULL,
+                                .complex_potential = potential && dtype_in(potential->dtype, COMPLEXES),
+                                .y = job_output(job, "y")->data};
+    task.y_in = is_zero(task.beta) ? NULL : job_input(job, "y")->data;
+    for (int c = 0; c < 3; c++) {
+        task.n[c] = plan->grid.n[c];
+        task.periodic[c] = plan->grid.periodic[c];
+        task.phase[c] = grid_phase(&plan->grid, c, 1);
+    }
+    if (task.batch == 0)
+        return GRIDD_OK;
+    const gridd_status status = job->kernels->stencil(&job->call, &task);
+    job->writing = status != GRIDD_ENOMEM; /* a kernel has its scratch before it writes */
+    return status;
+}

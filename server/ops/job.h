@@ -1,0 +1,87 @@
+/* One run of an operation: its arguments, checked against the description, and all that it may allocate. */
+#ifndef OPS_JOB_H
+#define OPS_JOB_H
+
+#include "op.h"
+
+#include <gridd/wire.h>
+
+struct array {
+    gridd_dtype dtype;
+    gridd_shape shape;
+    size_t bytes;
+    void *data;   /* on the device; NULL if there are no bytes */
+    bool spoiled; /* a job stopped while writing it */
+};
+
+/* A parameter, converted to its type. Exactly one of the pointers is set, unless the parameter is absent. */
+struct value {
+    bool given;
+    int length;        /* of a list or shape; the rows of a table */
+    int64_t *integers; /* truth values, choices and shapes too */
+    double *reals;
+    struct complex_number *complexes;
+};
+
+struct output {
+    bool wanted;
+    struct array *array; /* the existing array, or the new one by the time of `run` */
+    bool existed;
+    gridd_dtype dtype; /* as declared by `check` */
+    gridd_shape shape;
+};
+
+struct job {
+    struct kernel_call call; /* first, so that the owner's `scratch` finds the job from it */
+    const struct backend_calls *kernels;
+    const struct op *op;
+    const struct array *inputs[OP_MAX_INPUTS];
+    struct output outputs[OP_MAX_OUTPUTS];
+    struct value params[OP_MAX_PARAMS];
+    void *plan;   /* what `check` has worked out for `run` */
+    bool writing; /* `run` sets it before it changes an output: a failure after that spoils the outputs */
+    struct host_block *host_blocks;
+};
+
+#define REFUSE(job, ...) FAIL((job)->call.error, GRIDD_EINVAL, __VA_ARGS__)
+
+/* ---- For the job's owner: bind, check, give each new output its array, call op->run, release ---- */
+
+gridd_status job_bind_input(struct job *job, const char *name, const struct array *array);
+/* `existing` is NULL for a new array. */
+gridd_status job_bind_output(struct job *job, const char *name, struct array *existing, struct output **output);
+gridd_status job_bind_param(struct job *job, const struct wire_arg *arg);
+gridd_status job_check(struct job *job);
+void job_release(struct job *job);
+
+/* ---- For operations. A name that the description lacks reads as absent. ---- */
+
+/* NULL if absent, or not wanted. */
+const struct array *job_input(const struct job *job, const char *name);
+struct array *job_output(const struct job *job, const char *name);
+const struct value *job_param(const struct job *job, const char *name);
+
+static inline int64_t job_integer(const struct job *job, const char *name) {
+    return job_param(job, name)->integers[0];
+}
+
+void job_declare_output(struct job *job, const char *name, gridd_dtype dtype, const gridd_shape *shape);
+/* Whether some output is an array that the client already has, and which a refusal must leave intact. */
+bool job_overwrites(const struct job *job);
+
+/* Refuses an input that lacks the given dtype and shape. `why` ends the message, as in "like x". */
+gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype dtype, const gridd_shape *shape,
+                               const char *why);
+
+/* Zeroed host memory that lasts as long as the job, or NULL with the error set. */
+void *job_allocate(struct job *job, size_t bytes);
+
+/* ---- Shapes ---- */
+
+/* Axes `first` to `end - 1`. */
+gridd_shape shape_slice(const gridd_shape *shape, int first, int end);
+bool shape_equal(const gridd_shape *a, const gridd_shape *b);
+/* For a shape, or a slice of one, that gridd_array_bytes accepts. */
+int64_t shape_elements(const gridd_shape *shape);
+
+#endif

@@ -1,0 +1,15 @@
+/* Turns a parameter as the client wrote it into the type that its description asks for, where nothing is lost. */
+#ifndef OPS_PARAMS_H
+#define OPS_PARAMS_H
+
+#include "job.h"
+
+gridd_status param_convert(struct job *job, const struct op_param *param, const struct wire_arg *arg,
+                           struct value *value);
+
+gridd_status param_default(struct job *job, const struct op_param *param, struct value *value);
+
+/* Whether `real` is a whole number that fits, and which. */
+bool whole_number(double real, int64_t *integer);
+
+#endif

@@ -1,0 +1,93 @@
+#include "indexing.h"
+#include "ops/params.h"
+#include "ops/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+const struct op_param index_out_of_range = {"out_of_range", "what to do with an index that is negative or too large",
+                                            PARAM_CHOICE, .fallback = OUT_OF_RANGE_ERROR,
+                                            .choices = (const char *const[]){"error", "drop", "wrap", NULL}};
+
+gridd_status index_map_from_job(struct job *job, const gridd_shape *grid, struct index_map *map) {
+    const struct array *index = job_input(job, "index");
+    const bool flat = index->shape.rank == 1;
+    if (!flat && (index->shape.rank != 2 || index->shape.extent[1] != grid->rank))
+        return REFUSE(job, "index has shape %s; for the grid %s it must be [M] or [M, %d]",
+                      shape_words(&index->shape).text, shape_words(grid).text, grid->rank);
+    *map = (struct index_map){.index = index->data,
+                              .dtype = index->dtype,
+                              .points = index->shape.extent[0],
+                              .cells = shape_elements(grid),
+                              .axes = flat ? 1 : grid->rank,
+                              .out_of_range = (enum out_of_range)job_integer(job, "out_of_range")};
+    memcpy(map->extent, flat ? &map->cells : grid->extent, (size_t)map->axes * sizeof(int64_t));
+    if (map->cells == 0 && map->out_of_range == OUT_OF_RANGE_WRAP)
+        map->out_of_range = OUT_OF_RANGE_ERROR;
+    return GRIDD_OK;
+}
+
+static gridd_status refuse_point(struct job *job, const struct index_map *map, int64_t point) {
+    const size_t bytes = (size_t)map->axes * gridd_dtype_bytes(map->dtype);
+    union {
+        int32_t i32[GRIDD_MAX_RANK];
+        int64_t i64[GRIDD_MAX_RANK];
+    } stored;
+    TRY(job->kernels->download(&job->call, &stored, (const char *)map->index + (size_t)point * bytes, bytes));
+    gridd_shape coordinates = {.rank = map->axes}, extents = {.rank = map->axes};
+    for (int axis = 0; axis < map->axes; axis++) {
+        coordinates.extent[axis] = map->dtype == GRIDD_I32 ? stored.i32[axis] : stored.i64[axis];
+        extents.extent[axis] = map->extent[axis];
+    }
+    return FAIL(job->call.error, GRIDD_ERANGE,
+                "index is out of range: point %" PRId64 " is at %s in a grid of %s; mend it, or set out_of_range to %s",
+                point, shape_words(&coordinates).text, shape_words(&extents).text,
+                map->cells ? "drop or wrap" : "drop");
+}
+
+gridd_status index_check_range(struct job *job, const struct index_map *map) {
+    if (map->out_of_range != OUT_OF_RANGE_ERROR || map->points == 0)
+        return GRIDD_OK;
+    int64_t point = 0;
+    if (map->cells > 0)
+        TRY(job->kernels->find_stray(&job->call, map, &point));
+    return point < 0 ? GRIDD_OK : refuse_point(job, map, point);
+}
+
+gridd_status index_explain(struct job *job, const struct index_map *map, gridd_status status) {
+    if (status != GRIDD_ERANGE)
+        return status;
+    TRY(index_check_range(job, map));
+    return FAIL(job->call.error, GRIDD_ERANGE, "index was out of range, and changed while the job ran");
+}
+
+union element element_of(gridd_dtype dtype, double real) {
+    union element element = {.f64 = {0, 0}};
+    if (dtype == GRIDD_I32)
+        element.i32 = (int32_t)real;
+    else if (dtype == GRIDD_I64)
+        element.i64 = (int64_t)real;
+    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
+        element.f32[0] = (float)real;
+    else
+        element.f64[0] = real;
+    return element;
+}
+
+gridd_status fill_from_job(struct job *job, gridd_dtype dtype, union element *fill) {
+    const struct value *value = job_param(job, "fill");
+    int64_t integer = value->integers ? value->integers[0] : 0;
+    const double real = value->reals ? value->reals[0] : (double)integer;
+    bool fits = true;
+    if (dtype_in(dtype, INTEGERS))
+        fits = (value->integers || whole_number(real, &integer)) &&
+               (dtype == GRIDD_I64 || (integer >= INT32_MIN && integer <= INT32_MAX));
+    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
+        fits = !isfinite(real) || isfinite((float)real);
+    if (!fits)
+        return REFUSE(job, "fill is %.15g, which dtype %s cannot hold", real, gridd_dtype_name(dtype));
+    *fill = element_of(dtype, dtype == GRIDD_I64 ? 0 : real);
+    if (dtype == GRIDD_I64)
+        fill->i64 = integer;
+    return GRIDD_OK;
+}

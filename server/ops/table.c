@@ -1,0 +1,23 @@
+#include "op.h"
+#include "words.h"
+
+#include <string.h>
+
+/* A new operation is one file, and one name here. */
+#define OPERATIONS(X) X(stencil) X(laplace) X(gradient) X(scatter) X(gather)
+
+#define DECLARE(name) extern const struct op op_##name;
+OPERATIONS(DECLARE)
+
+#define ENTRY(name) &op_##name,
+const struct op *const op_table[] = {OPERATIONS(ENTRY) NULL};
+
+gridd_status op_find(const char *name, const struct op **op, struct error *error) {
+    for (int i = 0; (*op = op_table[i]); i++)
+        if (strcmp((*op)->name, name) == 0)
+            return GRIDD_OK;
+    struct words known = {0};
+    for (int i = 0; op_table[i]; i++)
+        words_add(&known, op_table[i]->name);
+    return FAIL(error, GRIDD_EINVAL, "unknown operation; there are: %s", known.text);
+}
