@@ -5,6 +5,9 @@ add_library(kernels_cpu STATIC
   points.cpp
   pool.cpp
   scatter.cpp
+  scatter_buckets.cpp
+  scatter_copies.cpp
+  scatter_owners.cpp
   stencil.cpp
   stencil_rows.cpp
   stencil_tiles.cpp

@@ -7,6 +7,9 @@
 namespace kernels::cpu {
 namespace {
 
+constexpr int64_t CACHED_GRID_BYTES = int64_t{256} << 10; // the cells of a larger grid are prefetched
+constexpr int CELLS_AHEAD = 48;
+
 enum class Operand : uint8_t { VALUE, NEGATED, ONE };
 
 template <class Value, class Sum, class Reduction, Operand OPERAND> struct Loops {
@@ -43,15 +46,27 @@ template <class Value, class Sum, class Reduction, Operand OPERAND> struct Loops
     // Folds point_at(place) into cell[place] for each place.
     template <class PointAt>
     INLINED static void points(const scatter_task &task, const int64_t *cell, int count, PointAt point_at, void *grid) {
+        const int64_t row_bytes = task.features * int64_t{sizeof(Sum)};
+        const int fetched = task.map.cells * row_bytes > CACHED_GRID_BYTES ? count : 0;
+        const auto fetch_cells = [&](int begin, int end) INLINED {
+            for (int place = begin; place < std::min(end, fetched); place++)
+                prefetch(grid, cell[place] * row_bytes);
+        };
+        fetch_cells(0, CELLS_AHEAD);
         if (task.features > 1) {
-            for (int place = 0; place < count; place++)
+            for (int place = 0; place < count; place++) {
+                fetch_cells(place + CELLS_AHEAD, place + CELLS_AHEAD + 1);
                 point(task, point_at(place), cell[place], grid);
+            }
             return;
         }
+
         const void *values = task.values;
+        const int64_t index_stride = index_bytes_per_point(task.map);
         Sum *y = static_cast<Sum *>(grid);
         int place = 0;
         for (; place + GROUP <= count; place += GROUP) {
+            prefetch_inputs(task, point_at(place), index_stride, sizeof(Value));
             if (is_run(cell + place)) {
                 // Updates of one cell would each wait for the one before.
                 Sum run = operand(values, point_at(place));
@@ -59,6 +74,7 @@ template <class Value, class Sum, class Reduction, Operand OPERAND> struct Loops
                     fold(run, operand(values, point_at(place + member)));
                 fold(y[cell[place]], run);
             } else {
+                fetch_cells(place + CELLS_AHEAD, place + CELLS_AHEAD + GROUP);
                 for (int member = 0; member < GROUP; member++)
                     fold(y[cell[place + member]], operand(values, point_at(place + member)));
             }

@@ -1,4 +1,4 @@
-// The loops of a scatter that depend on its types and reduction. The methods in scatter.cpp do not.
+// The loops of a scatter that depend on its types and reduction. Its methods do not.
 #pragma once
 
 #include "points.hpp"
@@ -17,5 +17,14 @@ struct Folding {
 };
 
 Folding folding_for(const scatter_task &task);
+
+// For a task with one feature. The processor's own prefetching pauses on each input while the other is being read.
+INLINED inline void prefetch_inputs(const scatter_task &task, int64_t point, int64_t index_stride,
+                                    int64_t value_bytes) {
+    const int64_t upcoming = point + 2 * BLOCK_POINTS;
+    prefetch(task.map.index, upcoming * index_stride);
+    if (task.values)
+        prefetch(task.values, upcoming * value_bytes);
+}
 
 } // namespace kernels::cpu

@@ -4,6 +4,10 @@
 
 #include <atomic>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 namespace kernels::cpu {
 namespace {
 
@@ -40,6 +44,27 @@ INLINED inline Range span_of(const Block &block) {
     return {least, std::min(greatest, INT64_MAX - 1) + 1};
 }
 
+#ifdef __x86_64__
+// Gives how many points it has looked at.
+TARGET_AVX512 int select_by_eights(const Block &block, Range cells, Selection &selection) {
+    const __m512i begin = _mm512_set1_epi64(cells.begin), end = _mm512_set1_epi64(cells.end);
+    const int points = block.count / 8 * 8;
+    __m256i places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    int count = 0;
+    for (int place = 0; place < points; place += 8) {
+        const __m512i cell = _mm512_load_si512(block.cell + place);
+        const __mmask8 picked = _mm512_mask_cmplt_epi64_mask(_mm512_cmpge_epi64_mask(cell, begin), cell, end);
+        // Compressing straight to memory is very slow on AMD's processors.
+        _mm512_storeu_si512(selection.cell + count, _mm512_maskz_compress_epi64(picked, cell));
+        _mm256_storeu_epi32(selection.place + count, _mm256_maskz_compress_epi32(picked, places));
+        places = _mm256_add_epi32(places, _mm256_set1_epi32(8));
+        count += __builtin_popcount(picked);
+    }
+    selection.count = count;
+    return points;
+}
+#endif
+
 } // namespace
 
 void locate(const index_map &map, Vectors vectors, int64_t number, Block &block) {
@@ -59,18 +84,24 @@ void locate(const index_map &map, Vectors vectors, int64_t number, Block &block)
     });
 }
 
-void select(const Block &block, Vectors /*vectors*/, Range cells, Selection &selection) {
+void select(const Block &block, [[maybe_unused]] Vectors vectors, Range cells, Selection &selection) {
     const auto size = static_cast<uint64_t>(cells.size());
     const int points = block.count;
-    int64_t count = 0;
+    int place = 0;
+    selection.first_point = block.first_point;
+    selection.count = 0;
+#ifdef __x86_64__
+    if (vectors == Vectors::AVX512)
+        place = select_by_eights(block, cells, selection);
+#endif
+    int64_t count = selection.count;
     // Without a branch, which random indices would make unpredictable.
-    for (int place = 0; place < points; place++) {
+    for (; place < points; place++) {
         const int64_t cell = block.cell[place];
         selection.cell[count] = cell;
         selection.place[count] = place;
         count += static_cast<uint64_t>(cell - cells.begin) < size ? 1 : 0;
     }
-    selection.first_point = block.first_point;
     selection.count = static_cast<int>(count);
 }
 

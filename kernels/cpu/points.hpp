@@ -7,7 +7,7 @@
 
 namespace kernels::cpu {
 
-constexpr int BLOCK_POINTS = 256;
+constexpr int BLOCK_POINTS = 512;
 
 // Consecutive points and their cells, which are bounded: each is inside the grid, or NO_CELL.
 struct Block {
@@ -31,8 +31,12 @@ inline int64_t block_count(const index_map &map) {
     return divide_up<int64_t>(map.points, BLOCK_POINTS);
 }
 
+inline int64_t index_bytes_per_point(const index_map &map) {
+    return map.axes * element_bytes(map.dtype);
+}
+
 inline int64_t index_bytes(const index_map &map) {
-    return map.points * map.axes * static_cast<int64_t>(gridd_dtype_bytes(map.dtype));
+    return map.points * index_bytes_per_point(map);
 }
 
 // Fills `block` with the points of block number `number`.

@@ -1,7 +1,6 @@
 #include "pool.hpp"
 
-#include "common/numbers.hpp"
-#include "vectors.hpp"
+#include "sizes.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -17,7 +17,7 @@ inline int64_t grid_points(const stencil_task &task) {
 }
 
 inline int64_t array_bytes(const stencil_task &task) {
-    return task.batch * grid_points(task) * static_cast<int64_t>(gridd_dtype_bytes(task.dtype));
+    return task.batch * grid_points(task) * element_bytes(task.dtype);
 }
 
 inline int stencil_threads(const stencil_task &task) {
@@ -38,6 +38,8 @@ struct Image {
     Complex<double> factor{1, 0};
     bool vanishes = false;
 
+    [[nodiscard]] INLINED bool is_same() const { return factor.re == 1 && factor.im == 0; }
+
     // Moves `index` into the grid along `axis`.
     INLINED void fold(const stencil_task &task, int axis, int64_t &index) {
         if (index >= 0 && index < task.n[axis])
@@ -48,6 +50,27 @@ struct Image {
         index += index < 0 ? task.n[axis] : -task.n[axis];
     }
 };
+
+// Consecutive indices along an axis that lie in one period.
+struct Piece {
+    Image image;
+    int64_t outside, inside; // the first of them, before and after folding
+    int64_t count;
+};
+
+// Takes a piece off the front of `indices`. `image` is that of the other axes.
+INLINED inline Piece take_piece(const stencil_task &task, int axis, Range &indices, const Image &image) {
+    Piece piece = {image, indices.begin, indices.begin, 0};
+    piece.image.fold(task, axis, piece.inside);
+    piece.count = std::min(indices.size(), task.n[axis] - piece.inside);
+    indices.begin += piece.count;
+    return piece;
+}
+
+template <class T> INLINED inline void copy_scaled(T *__restrict to, T factor, const T *__restrict x, int64_t count) {
+    for (int64_t k = 0; k < count; k++)
+        to[k] = factor * x[k];
+}
 
 // sum += factor * x. A real factor scales both parts alike, so that it makes no NaN of an infinity.
 template <class T> INLINED inline void add_scaled(T *__restrict sum, T factor, const T *__restrict x, int64_t count) {

@@ -1,10 +1,10 @@
-// Stencils of any reach, with no scratch: a piece of a row of y is summed in the first-level cache, term by term.
+// Stencils of any reach, with no scratch: a strip of a row of y is summed in the first-level cache, term by term.
 #include "stencil.hpp"
 
 namespace kernels::cpu {
 namespace {
 
-constexpr int64_t PIECE_BYTES = 8192;
+constexpr int64_t STRIP_BYTES = 8192;
 
 // Adds one term to `sum`, which stands for `columns` of row (i, j) in the grid `x`.
 template <class T>
@@ -18,25 +18,22 @@ INLINED inline void add_term(const stencil_task &task, const stencil_term &term,
     const T *row = x + (i * task.n[1] + j) * task.n[2];
     const Complex<double> weight = widen(task.alpha) * widen(term.weight);
 
-    for (int64_t done = 0; done < columns.size();) {
-        Image image = row_image;
-        int64_t k = columns.begin + done + term.offset[2];
-        image.fold(task, 2, k);
-        const int64_t count = std::min(columns.size() - done, task.n[2] - k);
-        if (!image.vanishes)
-            add_scaled(sum + done, rounded<T>(weight * image.factor), row + k, count);
-        done += count;
+    for (Range rest = {columns.begin + term.offset[2], columns.end + term.offset[2]}; rest.size() > 0;) {
+        const Piece piece = take_piece(task, 2, rest, row_image);
+        if (!piece.image.vanishes)
+            add_scaled(sum, rounded<T>(weight * piece.image.factor), row + piece.inside, piece.count);
+        sum += piece.count;
     }
 }
 
-template <class T> INLINED inline void sum_pieces(const stencil_task &task, Range elements) {
-    constexpr int64_t PIECE = PIECE_BYTES / sizeof(T);
-    alignas(CACHE_LINE) T sum[PIECE];
+template <class T> INLINED inline void sum_strips(const stencil_task &task, Range elements) {
+    constexpr int64_t STRIP = STRIP_BYTES / sizeof(T);
+    alignas(CACHE_LINE) T sum[STRIP];
     const int64_t points = grid_points(task);
     for (int64_t element = elements.begin; element < elements.end;) {
         const int64_t grid = element / points, point = element % points;
         const int64_t row = point / task.n[2], k = point % task.n[2];
-        const int64_t count = std::min({PIECE, task.n[2] - k, elements.end - element});
+        const int64_t count = std::min({STRIP, task.n[2] - k, elements.end - element});
         const T *x = static_cast<const T *>(task.x) + grid * points;
 
         std::fill_n(sum, count, T{});
@@ -56,7 +53,7 @@ void stencil_by_rows(const kernel_call &call, const stencil_task &task) {
     in_parallel(threads, [&](int thread) {
         const Range elements = share(task.batch * grid_points(task), thread, threads);
         with_floating_type(task.dtype, [&](auto zero) {
-            with_vectors(vectors, [&](auto) INLINED { sum_pieces<decltype(zero)>(task, elements); });
+            with_vectors(vectors, [&](auto) INLINED { sum_strips<decltype(zero)>(task, elements); });
         });
     });
 }

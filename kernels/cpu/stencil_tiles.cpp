@@ -1,5 +1,6 @@
 // Compact stencils. A thread moves a tile along axis 0, and keeps the planes within reach in a ring that fits its
 // cache. Boundaries and phases are applied as a plane enters the ring, so the sum itself has no special cases.
+#include "copies.hpp"
 #include "stencil.hpp"
 #include "tiling.hpp"
 #include "weighted_sum.hpp"
@@ -10,12 +11,13 @@ namespace {
 template <class T> class Sweeper {
     using Real = RealOf<T>;
     static constexpr int64_t PARTS = is_complex<T> ? 2 : 1;
+    static constexpr int64_t SIZE = sizeof(T);
 
 public:
     static int64_t scratch_bytes(const Tiling &tiling) {
-        const int64_t bytes = (tiling.planes * tiling.plane_size + 2 * tiling.strip_size) * int64_t{sizeof(T)} +
-                              tiling.task.term_count * int64_t{sizeof(int64_t) + 2 * sizeof(Real)};
-        return divide_up(bytes, CACHE_LINE) * CACHE_LINE;
+        return round_up((tiling.planes * tiling.plane_size + 2 * tiling.strip_size) * SIZE +
+                            tiling.task.term_count * int64_t{sizeof(int64_t) + 2 * sizeof(Real)},
+                        CACHE_LINE);
     }
 
     Sweeper(const Tiling &plan, void *scratch)
@@ -26,48 +28,53 @@ public:
         // Lanes between rows are summed and thrown away; stale subnormal numbers there would be slow.
         std::fill(ring, sum, T{});
         for (int term = 0; term < task.term_count; term++) {
-            const T weight = rounded<T>(widen(task.alpha) * widen(task.terms[term].weight));
-            if constexpr (is_complex<T>) {
-                real_weights[term] = weight.re;
-                imaginary_weights[term] = weight.im;
-                has_real = has_real || weight.re != 0;
-                has_imaginary = has_imaginary || weight.im != 0;
-            } else {
-                real_weights[term] = weight;
-            }
+            const Complex<double> weight = widen(task.alpha) * widen(task.terms[term].weight);
+            real_weights[term] = static_cast<Real>(weight.re);
+            imaginary_weights[term] = static_cast<Real>(weight.im);
+            has_real = has_real || weight.re != 0;
+            has_imaginary = has_imaginary || (is_complex<T> && weight.im != 0);
         }
     }
 
     // A step is one plane of one tile. They are counted by grid, then tile, then plane.
     template <int BYTES> INLINED void run(Range steps) {
         for (int64_t step = steps.begin; step < steps.end;) {
-            const int64_t tile = step / task.n[0], first = step % task.n[0];
-            const int64_t count = std::min(task.n[0] - first, steps.end - step);
-            const int64_t row = tile / tiling.column_tiles % tiling.row_tiles * tiling.rows;
-            const int64_t column = tile % tiling.column_tiles * tiling.columns;
-            grid = tile / tiling.column_tiles / tiling.row_tiles;
-            rows = {row, std::min(row + tiling.rows, task.n[1])};
-            columns = {column, std::min(column + tiling.columns, task.n[2])};
+            const int64_t first = step % task.n[0], count = std::min(task.n[0] - first, steps.end - step);
+            move_to_tile(step / task.n[0]);
             sweep<BYTES>({first, first + count});
             step += count;
         }
+        end_streaming();
     }
 
 private:
+    void move_to_tile(int64_t tile) {
+        const int64_t row = tile / tiling.column_tiles % tiling.row_tiles * tiling.rows;
+        const int64_t column = tile % tiling.column_tiles * tiling.columns;
+        grid = tile / tiling.column_tiles / tiling.row_tiles;
+        rows = {row, std::min(row + tiling.rows, task.n[1])};
+        columns = {column, std::min(column + tiling.columns, task.n[2])};
+        piece_count = 0;
+        for (Range rest = {columns.begin - tiling.below[2], columns.end + tiling.above[2]}; rest.size() > 0;)
+            pieces[piece_count++] = take_piece(task, 2, rest, {});
+    }
+
     template <int BYTES> INLINED void sweep(Range planes) {
-        for (int64_t i = planes.begin - tiling.planes + 1; i < planes.end; i++) {
-            const int64_t entering = i + tiling.above[0];
-            T *slot = ring + start_of(entering);
-            const bool sums = i >= planes.begin;
-            if (sums)
-                aim_at(i);
-            int64_t loaded = rows.begin - tiling.below[1];
+        const int64_t first_row = rows.begin - tiling.below[1];
+        for (int64_t i = planes.begin - tiling.planes + 1; i < planes.begin; i++)
+            load_rows<BYTES>(i + tiling.above[0], start_of(i + tiling.above[0]),
+                             {first_row, rows.end + tiling.above[1]});
+
+        for (int64_t i = planes.begin; i < planes.end; i++) {
+            const int64_t entering = i + tiling.above[0], start = start_of(entering);
+            aim_at(i);
+            Range loaded = {first_row, first_row};
             for (int64_t j = rows.begin; j < rows.end; j += tiling.strip_rows) {
                 const Range strip = {j, std::min(j + tiling.strip_rows, rows.end)};
-                for (; loaded < strip.end + tiling.above[1]; loaded++)
-                    load_row(entering, loaded, slot + (loaded - rows.begin) * tiling.pitch);
-                if (sums)
-                    sum_strip<BYTES>(i, strip);
+                loaded = {loaded.end, strip.end + tiling.above[1]};
+                load_rows<BYTES>(entering, start, loaded);
+                sum_strip<BYTES>(strip, upcoming(entering, loaded.end));
+                store_strip<BYTES>(i, strip);
             }
         }
     }
@@ -78,59 +85,90 @@ private:
     }
 
     INLINED void aim_at(int64_t i) {
+        int64_t starts[2 * WIDEST_REACH + 1];
+        for (int64_t plane = 0; plane < tiling.planes; plane++)
+            starts[plane] = start_of(i - tiling.below[0] + plane);
         const int *axis = tiling.term_axis;
         for (int term = 0; term < task.term_count; term++) {
             const int64_t *offset = task.terms[term].offset;
-            offsets[term] = PARTS * (start_of(i + offset[axis[0]]) + offset[axis[1]] * tiling.pitch + offset[axis[2]]);
+            const int64_t start = starts[tiling.below[0] + offset[axis[0]]];
+            offsets[term] = PARTS * (start + offset[axis[1]] * tiling.pitch + offset[axis[2]]);
         }
     }
 
-    INLINED void load_row(int64_t i, int64_t j, T *row) const {
-        Image row_image;
-        row_image.fold(task, 0, i);
-        row_image.fold(task, 1, j);
-        const T *source = static_cast<const T *>(task.x) + ((grid * task.n[0] + i) * task.n[1] + j) * task.n[2];
-        const int64_t end = columns.end + tiling.above[2];
-        for (int64_t column = columns.begin - tiling.below[2]; column < end;) {
-            Image image = row_image;
-            int64_t k = column;
-            image.fold(task, 2, k);
-            const int64_t count = std::min(end - column, task.n[2] - k);
-            load_piece(image, source + k, count, row + (column - columns.begin));
-            column += count;
+    [[nodiscard]] INLINED int64_t position_of(int64_t i, int64_t j, int64_t k) const {
+        return ((grid * task.n[0] + i) * task.n[1] + j) * task.n[2] + k;
+    }
+
+    // The part of x that is loaded a little after row `j` of plane `i`.
+    [[nodiscard]] INLINED Prefetches upcoming(int64_t i, int64_t j) const {
+        j += tiling.rows_ahead;
+        if (j >= rows.end + tiling.above[1] && task.n[0] > 1) {
+            j -= tiling.below[1] + rows.size() + tiling.above[1];
+            i++;
+        }
+        const int64_t k = columns.begin + (task.n[1] == 1 ? columns.size() : 0);
+        const int64_t first = position_of(i, task.n[1] == 1 ? 0 : j, k) * SIZE;
+        return {task.x, first, first + tiling.strip_rows * columns.size() * SIZE};
+    }
+
+    template <int BYTES> INLINED void load_rows(int64_t i, int64_t start, Range wanted) const {
+        Image plane;
+        plane.fold(task, 0, i);
+        while (wanted.size() > 0) {
+            const Piece band = take_piece(task, 1, wanted, plane);
+            const T *from = static_cast<const T *>(task.x) + position_of(i, band.inside, 0);
+            T *to = ring + start + (band.outside - rows.begin) * tiling.pitch;
+            for (const Piece *piece = pieces; piece != pieces + piece_count; piece++)
+                load_rectangle<BYTES>(band, *piece, from + piece->inside, to + (piece->outside - columns.begin));
         }
     }
 
-    INLINED static void load_piece(const Image &image, const T *__restrict from, int64_t count, T *__restrict to) {
-        if (image.vanishes) {
-            std::fill_n(to, count, T{});
-        } else if (!is_complex<T> || (image.factor.re == 1 && image.factor.im == 0)) {
-            std::copy_n(from, count, to);
+    template <int BYTES>
+    INLINED void load_rectangle(const Piece &band, const Piece &piece, const T *from, T *to) const {
+        const int64_t height = band.count, width = piece.count, from_pitch = task.n[2], to_pitch = tiling.pitch;
+        if (band.image.vanishes || piece.image.vanishes) {
+            for (int64_t row = 0; row < height; row++)
+                std::fill_n(to + row * to_pitch, width, T{});
+        } else if (!is_complex<T> || (band.image.is_same() && piece.image.is_same())) {
+            for (int64_t row = 0; row < height; row++)
+                copy_row<BYTES>(to + row * to_pitch, from + row * from_pitch, width * SIZE);
         } else {
-            const T factor = rounded<T>(image.factor);
-            for (int64_t k = 0; k < count; k++)
-                to[k] = factor * from[k];
+            const T factor = rounded<T>(band.image.factor * piece.image.factor);
+            for (int64_t row = 0; row < height; row++)
+                copy_scaled(to + row * to_pitch, factor, from + row * from_pitch, width);
         }
     }
 
-    template <int BYTES> INLINED void sum_strip(int64_t i, Range strip) {
+    // A sum with complex weights is one with their real parts, plus i times one with their imaginary parts.
+    template <int BYTES> INLINED void sum_strip(Range strip, Prefetches ahead) {
         const auto *x = reinterpret_cast<const Real *>(ring + (strip.begin - rows.begin) * tiling.pitch);
         const int64_t count = (strip.size() - 1) * tiling.pitch + columns.size();
-        const int real_taps = has_real || !has_imaginary ? task.term_count : 0;
-        weighted_sum<BYTES, Real>({real_weights, offsets, real_taps}, x, PARTS * count, reinterpret_cast<Real *>(sum));
+        const Taps<Real> real_taps = {real_weights, offsets, has_real || !has_imaginary ? task.term_count : 0};
+        weighted_sum<BYTES>(real_taps, x, PARTS * count, reinterpret_cast<Real *>(sum), ahead);
         if constexpr (is_complex<T>) {
             if (has_imaginary) {
-                weighted_sum<BYTES, Real>({imaginary_weights, offsets, task.term_count}, x, PARTS * count,
-                                          reinterpret_cast<Real *>(imaginary_sum));
+                const Taps<Real> taps = {imaginary_weights, offsets, task.term_count};
+                weighted_sum<BYTES>(taps, x, PARTS * count, reinterpret_cast<Real *>(imaginary_sum), ahead);
                 add_scaled(sum, T{0, 1}, imaginary_sum, count);
             }
         }
-        for (int64_t j = strip.begin; j < strip.end; j++) {
-            T *row = sum + (j - strip.begin) * tiling.pitch;
-            const int64_t point = (i * task.n[1] + j) * task.n[2] + columns.begin;
-            add_local_terms(task, grid, point, columns.size(), row);
-            std::copy_n(row, columns.size(), static_cast<T *>(task.y) + grid * grid_points(task) + point);
-        }
+        ahead.issue_all();
+    }
+
+    template <int BYTES> INLINED void store_strip(int64_t i, Range strip) const {
+        const int64_t height = strip.size(), width = columns.size(), pitch = tiling.pitch, y_pitch = task.n[2];
+        const int64_t point = (i * task.n[1] + strip.begin) * y_pitch + columns.begin;
+        T *y = static_cast<T *>(task.y) + position_of(i, strip.begin, columns.begin);
+        if (task.potential || task.y_in)
+            for (int64_t row = 0; row < height; row++)
+                add_local_terms(task, grid, point + row * y_pitch, width, sum + row * pitch);
+        if (tiling.streams)
+            for (int64_t row = 0; row < height; row++)
+                stream_row(y + row * y_pitch, sum + row * pitch, width * SIZE);
+        else
+            for (int64_t row = 0; row < height; row++)
+                copy_row<BYTES>(y + row * y_pitch, sum + row * pitch, width * SIZE);
     }
 
     const Tiling &tiling;
@@ -139,8 +177,11 @@ private:
     int64_t *offsets; // of each term in the ring, counted in real numbers
     Real *real_weights, *imaginary_weights;
     bool has_real = false, has_imaginary = false;
+
     int64_t grid = 0;
     Range rows{}, columns{};
+    Piece pieces[3]{}; // of the columns and their halo
+    int piece_count = 0;
 };
 
 template <class T> bool sweep_tiles(kernel_call &call, const Tiling &tiling) {

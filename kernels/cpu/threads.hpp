@@ -1,23 +1,11 @@
 // Sharing a job among OpenMP's threads.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include "sizes.hpp"
+
 #include <omp.h>
 
 namespace kernels::cpu {
-
-struct Range {
-    int64_t begin, end;
-
-    [[nodiscard]] int64_t size() const { return end - begin; }
-};
-
-// One of `parts` nearly equal, consecutive pieces of 0 .. count - 1.
-inline Range share(int64_t count, int64_t part, int64_t parts) {
-    const auto start = [&](int64_t piece) { return count / parts * piece + std::min(piece, count % parts); };
-    return {start(part), start(part + 1)};
-}
 
 // How many threads a job that moves about `bytes` can keep busy for longer than it takes to wake them.
 inline int threads_for(int64_t bytes) {

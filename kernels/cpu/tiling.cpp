@@ -9,11 +9,8 @@ constexpr int64_t RING_BYTES = int64_t{512} << 10; // stays in the second-level 
 constexpr int64_t WIDEST_ROW_BYTES = 4096;
 constexpr int64_t SHORT_ROW_BYTES = 256;
 constexpr int64_t STRIP_BYTES = 3072;
-constexpr int64_t WIDEST_REACH = 16;
-
-int64_t round_up(int64_t count, int64_t step) {
-    return divide_up(count, step) * step;
-}
+constexpr int64_t PREFETCH_BYTES = 2048;
+constexpr int64_t STREAMED_BYTES = int64_t{16} << 20; // a smaller y may still be in the cache for the next job
 
 // An axis of one point has no offsets and can go anywhere, and vectors want a long last axis.
 void move_unit_axes_first(const stencil_task &task, Tiling &tiling) {
@@ -31,11 +28,18 @@ void move_unit_axes_first(const stencil_task &task, Tiling &tiling) {
     }
 }
 
+// A batch of lines or planes is one grid with no offsets along an axis, unless it shares a potential.
+void absorb_batch(stencil_task &task) {
+    if (!task.potential && task.n[0] == 1)
+        std::swap(task.batch, task.n[task.n[1] == 1 ? 1 : 0]);
+}
+
 } // namespace
 
 std::optional<Tiling> plan_tiles(const stencil_task &task) {
     Tiling tiling{};
     move_unit_axes_first(task, tiling);
+    absorb_batch(tiling.task);
     for (int axis = 0; axis < 3; axis++) {
         for (int term = 0; term < task.term_count; term++) {
             const int64_t offset = task.terms[term].offset[tiling.term_axis[axis]];
@@ -46,7 +50,7 @@ std::optional<Tiling> plan_tiles(const stencil_task &task) {
             return std::nullopt;
     }
     const int64_t *n = tiling.task.n;
-    const auto element = static_cast<int64_t>(gridd_dtype_bytes(task.dtype));
+    const auto element = element_bytes(task.dtype);
     const int64_t line = CACHE_LINE / element;
     const int64_t halo_rows = tiling.below[1] + tiling.above[1];
     tiling.planes = tiling.below[0] + tiling.above[0] + 1;
@@ -72,6 +76,8 @@ std::optional<Tiling> plan_tiles(const stencil_task &task) {
     tiling.plane_size = round_up(tiling.margin + (tiling.rows + halo_rows) * tiling.pitch + line, line);
     tiling.strip_rows = short_rows ? std::min(tiling.rows, STRIP_BYTES / (tiling.pitch * element)) : 1;
     tiling.strip_size = round_up(tiling.strip_rows * tiling.pitch, line);
+    tiling.rows_ahead = PREFETCH_BYTES / (tiling.columns * element);
+    tiling.streams = array_bytes(task) >= STREAMED_BYTES && task.y != task.y_in && !short_rows;
     return tiling;
 }
 

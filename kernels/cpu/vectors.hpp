@@ -1,17 +1,12 @@
 // Compiles a loop once for each instruction set, and picks one at run time.
 #pragma once
 
-#include "kernels.h"
-
-#include <cstdint>
-#include <type_traits>
+#include "sizes.hpp"
 
 // A function or lambda gets the instruction set of with_vectors() only by being inlined into it.
 #define INLINED __attribute__((always_inline))
 
 namespace kernels::cpu {
-
-constexpr int64_t CACHE_LINE = 64;
 
 // The value is the size of a vector in bytes.
 enum class Vectors : uint8_t { BASELINE = 16, AVX2 = 32, AVX512 = 64 };
@@ -68,10 +63,10 @@ template <class Loop> void with_vectors([[maybe_unused]] Vectors vectors, const 
     loop(VectorBytes<16>{});
 }
 
-// Asks for memory that will be read once, soon.
-INLINED inline void prefetch(const void *memory, int64_t bytes) {
-    for (int64_t offset = 0; offset < bytes; offset += CACHE_LINE)
-        __builtin_prefetch(static_cast<const char *>(memory) + offset, 0, 2);
+// Asks for the cache line `offset` bytes from `memory`, which may lie beyond any array.
+INLINED inline void prefetch(const void *memory, int64_t offset) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): such a pointer may not be formed by addition
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(memory) + offset));
 }
 
 } // namespace kernels::cpu

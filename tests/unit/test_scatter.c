@@ -129,20 +129,20 @@ static void grids_larger_than_the_cache(void **state) {
     static const struct {
         struct kind kind;
         enum order order;
-        int64_t features, mebibytes;
+        int64_t features, gpu_mebibytes, cpu_mebibytes;
         int axes;
     } cases[] = {
-        {{GRIDD_C128, REDUCE_ADD, ORDINARY}, RANDOM, 1, 48, 1},
-        {{GRIDD_F64, REDUCE_ADD, ORDINARY}, RANDOM, 1, 130, 1},
-        {{GRIDD_F64, REDUCE_SUB, ORDINARY}, SORTED, 1, 48, 1},
-        {{GRIDD_F32, REDUCE_MAX, NOT_FINITE}, RANDOM, 1, 44, 1},
-        {{GRIDD_C64, REDUCE_ADD, ORDINARY}, NEARLY_SORTED, 1, 48, 1},
-        {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RUNS, 1, 70, 3},
-        {{GRIDD_I64, REDUCE_MIN, ORDINARY}, RANDOM, 3, 60, 2},
-        {{GRIDD_I32, REDUCE_ADD, COUNTS}, RANDOM, 1, 48, 1},
+        {{GRIDD_C128, REDUCE_ADD, ORDINARY}, RANDOM, 1, 48, 25, 1},
+        {{GRIDD_F64, REDUCE_ADD, ORDINARY}, RANDOM, 1, 130, 3, 1},
+        {{GRIDD_F64, REDUCE_SUB, ORDINARY}, SORTED, 1, 48, 3, 1},
+        {{GRIDD_F32, REDUCE_MAX, NOT_FINITE}, RANDOM, 1, 44, 25, 1},
+        {{GRIDD_C64, REDUCE_ADD, ORDINARY}, NEARLY_SORTED, 1, 48, 3, 1},
+        {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RUNS, 1, 70, 25, 3},
+        {{GRIDD_I64, REDUCE_MIN, ORDINARY}, RANDOM, 3, 60, 6, 2},
+        {{GRIDD_I32, REDUCE_ADD, COUNTS}, RANDOM, 1, 48, 25, 1},
     };
     for (size_t number = 0; number < (quick ? 1 : COUNT_OF(cases)); number++) {
-        const int64_t mebibytes = cases[number].mebibytes / (on_gpu ? 1 : 16);
+        const int64_t mebibytes = on_gpu ? cases[number].gpu_mebibytes : cases[number].cpu_mebibytes;
         struct scatter_case test =
             large_case(cases[number].kind, cases[number].order, cases[number].features, mebibytes);
         split_axes(&test.index, cases[number].axes);
@@ -155,7 +155,7 @@ static void without_scratch(void **state) {
     (void)state;
     const struct kind sum = {GRIDD_C128, REDUCE_ADD, ORDINARY};
     const struct scatter_case cases[] = {random_case(sum, MANY_POINTS, 100), random_case(sum, MANY_POINTS, 50000),
-                                         large_case(sum, RANDOM, 1, on_gpu && !quick ? 48 : 2)};
+                                         large_case(sum, RANDOM, 1, quick ? 2 : 42)};
     tested.refuses_scratch = true;
     for (size_t number = 0; number < COUNT_OF(cases); number++)
         check_scatter(&cases[number]);
@@ -168,9 +168,9 @@ static void every_method_was_reached(void **state) {
     if (on_gpu)
         assert_methods_reached((const char *[]){"bins", "passes", "direct", "plain", NULL});
     else if (strstr(tested.backend->description, " 1 thread,"))
-        assert_methods_reached((const char *[]){"direct", "plain", NULL});
+        assert_methods_reached((const char *[]){"buckets", "direct", "plain", NULL});
     else
-        assert_methods_reached((const char *[]){"copies", "owners", "direct", "plain", NULL});
+        assert_methods_reached((const char *[]){"copies", "owners", "buckets", "direct", "plain", NULL});
 }
 
 static wide mean_by_definition(gridd_dtype dtype, wide sum, int64_t count) {

@@ -186,6 +186,21 @@ static void grids_that_fill_a_gpu(void **state) {
     assert_no_faults();
 }
 
+/* The CPU writes these past its caches, whatever the alignment of a row. */
+static void outputs_larger_than_the_cache(void **state) {
+    (void)state;
+    if (quick)
+        skip();
+    for (gridd_dtype dtype = GRIDD_F32; dtype <= GRIDD_C128; dtype += 3) {
+        start_case(&test, dtype, 1, 340 / (int64_t)bytes_of(dtype, 1), 211, 257);
+        add_random_terms(&test, 3, 2, true);
+        vary_boundaries(&test);
+        test.shifted = true;
+        check_stencil(&test);
+    }
+    assert_no_faults();
+}
+
 static void nan_reaches_only_points_with_a_term_on_it(void **state) {
     (void)state;
     for (int round = 0; round < 60; round++) {
@@ -279,6 +294,7 @@ int test_stencil(void) {
         SEEDED_TEST(thin_grids),
         SEEDED_TEST(grids_of_several_tiles),
         SEEDED_TEST(grids_that_fill_a_gpu),
+        SEEDED_TEST(outputs_larger_than_the_cache),
         SEEDED_TEST(nan_reaches_only_points_with_a_term_on_it),
         SEEDED_TEST(mirrored_stencil_is_the_adjoint),
         SEEDED_TEST(cpu_does_without_scratch),
