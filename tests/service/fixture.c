@@ -1,0 +1,147 @@
+#include "fixture.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+struct daemon server;
+
+const double unit_cell[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+
+void start_server(void) {
+    daemon_prepare(&server);
+    daemon_start(&server, WORDS("--devices", getenv("GRIDD_DEVICE") ? "auto" : "cpu"));
+}
+
+static void the_daemon_exits_cleanly(void **state) {
+    (void)state;
+    daemon_stop(&server);
+    daemon_remove_folder(&server);
+}
+
+/* A test of its own, as cmocka 1 does not count a failure in a group's teardown. */
+int stop_server(void) {
+    const struct CMUnitTest ending[] = {cmocka_unit_test(the_daemon_exits_cleanly)};
+    return cmocka_run_group_tests(ending, NULL, NULL);
+}
+
+static gridd *checked(gridd *g) {
+    assert_ok(g, gridd_connection_status(g));
+    return g;
+}
+
+int connect_over_ipc(void **state) {
+    *state = checked(gridd_connect(server.ipc_url));
+    return 0;
+}
+
+int connect_over_tcp(void **state) {
+    *state = checked(gridd_connect(server.tcp_url));
+    return 0;
+}
+
+gridd *connect_to_cpu(const char *url) {
+    return checked(gridd_connect_device(url, "cpu"));
+}
+
+int close_and_check(void **state) {
+    daemon_thaw(&server); /* in case the test failed while it was frozen */
+    gridd_close(*state);
+    gridd *observer = connect_to_cpu(server.ipc_url);
+    assert_daemon_empties(observer);
+    gridd_close(observer);
+    return 0;
+}
+
+void check_status(gridd *g, gridd_status found, gridd_status expected, const char *words, const char *file, int line) {
+    if (found != expected || !strstr(gridd_message(g), words))
+        fail_msg("%s:%d: expected %s \"%s\", but got %s \"%s\"", file, line, gridd_status_name(expected), words,
+                 gridd_status_name(found), gridd_message(g));
+}
+
+void assert_every_call_fails(gridd *g, gridd_status status, const char *words) {
+    double value = 0;
+    char *json = NULL;
+    assert_wait_fails(g, status, words);
+    const gridd_array array = put_grid(g, 1);
+    gridd_free(g, gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(1)));
+    gridd_time_jobs(g, true);
+    gridd_laplace(g, array, unit_cell, NULL);
+    assert_fails(g, gridd_connection_status(g), status, words);
+    assert_fails(g, gridd_submit(g, "laplace", NULL, 0), status, words);
+    assert_fails(g, gridd_set(g, array, &value, sizeof value), status, words);
+    assert_fails(g, gridd_write(g, array, 0, &value, sizeof value), status, words);
+    assert_fails(g, gridd_get(g, array, &value, sizeof value), status, words);
+    assert_fails(g, gridd_read(g, array, 0, &value, sizeof value), status, words);
+    assert_fails(g, gridd_describe(g, array, NULL, NULL), status, words);
+    assert_fails(g, gridd_device_seconds(g, &value), status, words);
+    assert_fails(g, gridd_query(g, "status", &json), status, words);
+    assert_fails(g, gridd_wait(g, 0), status, words);
+}
+
+void check_contents(gridd *g, gridd_array array, const void *expected, size_t bytes, const char *file, int line) {
+    void *found = malloc(bytes);
+    check_status(g, gridd_get(g, array, found, bytes), GRIDD_OK, "", file, line);
+    const bool same = memcmp(found, expected, bytes) == 0;
+    free(found);
+    if (!same)
+        fail_msg("%s:%d: the array holds other values", file, line);
+}
+
+gridd_array put_list(gridd *g, gridd_dtype dtype, const void *data, int64_t length) {
+    return gridd_put(g, data, dtype, GRIDD_SHAPE(length));
+}
+
+gridd_array put_row(gridd *g, const double *data, int64_t length) {
+    return gridd_put(g, data, GRIDD_F64, GRIDD_SHAPE(1, 1, length));
+}
+
+void add_into(gridd *g, gridd_array y, gridd_array x) {
+    gridd_stencil_options options = gridd_stencil_defaults();
+    options.y = options.out = y;
+    options.beta = 1;
+    gridd_stencil(g, x, 1, (const int64_t[][3]){{0, 0, 0}}, (const gridd_complex[]){1}, &options);
+}
+
+gridd_array submit_bad_radius(gridd *g, gridd_array x) {
+    gridd_laplace_options options = gridd_laplace_defaults();
+    options.radius = 9;
+    return gridd_laplace(g, x, unit_cell, &options);
+}
+
+struct counts counts_of(gridd *g) {
+    char *text = NULL;
+    assert_ok(g, gridd_query(g, "status", &text));
+    json_t *status = json_loads(text, 0, NULL), *devices = NULL;
+    free(text);
+    struct counts counts = {0};
+    assert_int_equal(json_unpack(status, "{sI sI sI sI sI so}", "pid", &counts.pid, "sessions", &counts.sessions,
+                                 "arrays", &counts.arrays, "jobs_done", &counts.jobs_done, "jobs_failed",
+                                 &counts.jobs_failed, "devices", &devices),
+                     0);
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        json_int_t bytes = 0;
+        assert_int_equal(json_unpack(json_array_get(devices, i), "{sI}", "bytes_in_use", &bytes), 0);
+        counts.bytes_in_use += bytes;
+    }
+    json_decref(status);
+    return counts;
+}
+
+void assert_daemon_empties(gridd *g) {
+    assert_eventually(counts_of(g).sessions == 1);
+    assert_eventually(counts_of(g).arrays == 0);
+    assert_eventually(counts_of(g).bytes_in_use == 0);
+}
+
+uint32_t next_random(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(*state >> 32);
+}
+
+unsigned char *random_bytes(size_t count, uint64_t seed) {
+    unsigned char *bytes = malloc(count);
+    assert_non_null(bytes);
+    for (size_t i = 0; bytes && i < count; i++)
+        bytes[i] = (unsigned char)next_random(&seed);
+    return bytes;
+}

@@ -1,0 +1,83 @@
+#include "raw_client.h"
+
+#include "daemon.h"
+
+#include <nng/protocol/reqrep0/req.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void encode(struct wire_writer *out, const struct wire_command *commands, size_t count) {
+    wire_put_header(out);
+    for (size_t i = 0; i < count; i++)
+        wire_put_command(out, &commands[i]);
+}
+
+struct message message_of(const struct wire_command *commands, size_t count) {
+    struct message message = {0};
+    struct wire_writer measure = {0};
+    encode(&measure, commands, count);
+    assert_true(measure.used <= sizeof message.bytes);
+    encode(&(struct wire_writer){message.bytes, 0}, commands, count);
+    message.length = measure.used;
+    return message;
+}
+
+static void on_hang_up(nng_pipe pipe, nng_pipe_ev event, void *client) {
+    (void)pipe, (void)event;
+    ((struct raw_client *)client)->hung_up = true;
+}
+
+void raw_dial(struct raw_client *client, const char *url) {
+    client->last_id = 0;
+    client->hung_up = false;
+    assert_int_equal(nng_req0_open_raw(&client->socket), 0);
+    assert_int_equal(nng_socket_set_int(client->socket, NNG_OPT_SENDBUF, 4096), 0);
+    assert_int_equal(nng_socket_set_ms(client->socket, NNG_OPT_RECVTIMEO, 20), 0);
+    assert_int_equal(nng_socket_set_ms(client->socket, NNG_OPT_RECONNMINT, INT32_MAX), 0);
+    assert_int_equal(nng_pipe_notify(client->socket, NNG_PIPE_EV_REM_POST, on_hang_up, client), 0);
+    assert_int_equal(nng_dial(client->socket, url, NULL, 0), 0);
+}
+
+void raw_open(struct raw_client *client, const char *url) {
+    const char *device = getenv("GRIDD_DEVICE");
+    const struct message hello =
+        message_of(&(struct wire_command){.code = WIRE_HELLO, .text = device ? device : ""}, 1);
+    raw_dial(client, url);
+    assert_int_equal(raw_exchange(client, &hello), GRIDD_OK);
+}
+
+void raw_close(struct raw_client *client) {
+    assert_int_equal(nng_close(client->socket), 0);
+}
+
+void raw_send(struct raw_client *client, const void *bytes, size_t length) {
+    nng_msg *message = NULL;
+    assert_int_equal(nng_msg_alloc(&message, 0), 0);
+    assert_int_equal(nng_msg_append(message, bytes, length), 0);
+    assert_int_equal(nng_msg_header_append_u32(message, ++client->last_id | 0x80000000U), 0);
+    assert_int_equal(nng_sendmsg(client->socket, message, 0), 0);
+}
+
+int raw_receive(struct raw_client *client) {
+    nng_msg *reply = NULL;
+    assert_eventually(nng_recvmsg(client->socket, &reply, 0) == 0 || client->hung_up);
+    if (!reply)
+        return HUNG_UP;
+    struct wire_reader in = {nng_msg_body(reply), nng_msg_len(reply), NULL};
+    assert_int_equal(wire_take_header(&in), WIRE_VERSION);
+    const int status = (int)wire_take_integer(&in, 1);
+    if (status == GRIDD_OK) {
+        memcpy(client->answer, in.at, in.left < sizeof client->answer ? in.left : sizeof client->answer);
+    } else {
+        wire_take_integer(&in, 8);
+        snprintf(client->message, sizeof client->message, "%s", wire_take_text(&in));
+    }
+    nng_msg_free(reply);
+    assert_null(in.fault);
+    return status;
+}
+
+int raw_exchange(struct raw_client *client, const struct message *message) {
+    raw_send(client, message->bytes, message->length);
+    return raw_receive(client);
+}

@@ -1,0 +1,89 @@
+/* Clients killed at random moments. The victims are this program run anew, as nng does not survive a bare fork. */
+#include "fixture.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { BATCHES = 30, AT_ONCE = 10, SIDE = 56, GRID_BYTES = SIDE * SIDE * SIDE * 8 };
+
+static void *kill_this_process(void *delay) {
+    pause_microseconds(*(long *)delay);
+    kill(getpid(), SIGKILL);
+    return NULL;
+}
+
+/* Works until its own timer kills it: in the handshake for some seeds, and in mid-traffic for most. */
+static int be_a_victim(const char *url, uint64_t seed) {
+    static unsigned char data[GRID_BYTES];
+    static long delay;
+    pthread_t killer;
+    next_random(&seed);
+    const bool early = next_random(&seed) % 4 == 0;
+    delay = next_random(&seed) % (early ? 3000 : 40000);
+    gridd *g = early ? NULL : gridd_connect(url);
+    pthread_create(&killer, NULL, kill_this_process, &delay);
+    g = g ? g : gridd_connect(url);
+
+    const gridd_array x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(SIDE, SIDE, SIDE));
+    while (gridd_connection_status(g) == GRIDD_OK) {
+        switch (next_random(&seed) % 6) {
+        case 0:
+            gridd_put(g, data, GRIDD_F64, GRIDD_SHAPE(SIDE, SIDE, SIDE));
+            break;
+        case 1:
+            gridd_get(g, x, data, sizeof data);
+            break;
+        case 2:
+            submit_bad_radius(g, x);
+            break;
+        case 3:
+            gridd_wait(g, 0);
+            break;
+        default:
+            gridd_laplace(g, x, unit_cell, NULL);
+        }
+    }
+    fprintf(stderr, "a victim lost its connection before its time\n");
+    return 1;
+}
+
+static void kill_a_batch(int first_seed) {
+    pid_t victims[AT_ONCE];
+    for (int i = 0; i < AT_ONCE; i++) {
+        char seed[16];
+        snprintf(seed, sizeof seed, "%d", first_seed + i);
+        victims[i] = spawn("/proc/self/exe", WORDS(i % 3 ? server.ipc_url : server.tcp_url, seed), NULL);
+    }
+    for (int i = 0; i < AT_ONCE; i++)
+        assert_int_equal(reap(victims[i]), -SIGKILL);
+}
+
+static void killed_clients_leak_nothing(void **state) {
+    gridd *g = *state;
+    /* After a first batch, since a GPU's driver opens some descriptors on first use. */
+    kill_a_batch(0);
+    assert_daemon_empties(g);
+    const int descriptors = daemon_open_descriptors(&server);
+    const long long done_before = counts_of(g).jobs_done;
+
+    const gridd_array survivor = put_values(g, 1, 2, 3);
+    for (int batch = 1; batch <= BATCHES; batch++) {
+        kill_a_batch(batch * AT_ONCE);
+        assert_values(g, survivor, 1, 2, 3);
+    }
+    gridd_free(g, survivor);
+
+    assert_daemon_empties(g);
+    assert_eventually(daemon_open_descriptors(&server) <= descriptors);
+    assert_true(counts_of(g).jobs_done > done_before);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 3)
+        return be_a_victim(argv[1], strtoull(argv[2], NULL, 10));
+    const struct CMUnitTest tests[] = {over_ipc(killed_clients_leak_nothing)};
+    return run_with_server(tests);
+}
