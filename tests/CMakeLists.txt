@@ -1,2 +1,8 @@
 add_subdirectory(unit)
 add_subdirectory(service)
+
+# A sanitized library cannot be linked into an ordinary program.
+if(NOT GRIDD_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+  set_tests_properties(install PROPERTIES LABELS install TIMEOUT 300)
+endif()

@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Installs a build, moves the tree, and uses it as a stranger would: check.sh BUILD_DIR LIBDIR
+set -euo pipefail
+
+here=$(dirname "$(readlink -f "$0")")
+example=$here/../../client/examples/hamiltonian.c
+scratch=$(mktemp -d /tmp/gridd-test-XXXXXX)
+trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$scratch"' EXIT
+prefix=$scratch/moved
+lib=$prefix/$2
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+# Reads lines, and fails unless there are some and all match.
+all_match() {
+    local lines
+    lines=$(cat)
+    if [[ -z $lines ]] || grep -vE "$1" <<<"$lines"; then
+        fail "$2"
+    fi
+}
+
+needed_by() {
+    objdump -p "$1" | awk '$1 == "NEEDED" { print $2 }'
+}
+
+cmake --install "$1" --prefix "$scratch/installed"
+mv "$scratch/installed" "$prefix"
+unset LD_LIBRARY_PATH CMAKE_PREFIX_PATH GRIDD_DEVICE
+export PKG_CONFIG_PATH=$lib/pkgconfig
+
+echo "-- The files"
+[[ ! -e $prefix/include/gridd/wire.h ]] || fail "wire.h is not public"
+[[ ! -e $1/$2/gridd/cuda.so || -e $lib/gridd/cuda.so ]] || fail "the CUDA module is missing"
+if objdump -p "$prefix"/bin/* "$lib"/*.so | grep -E '^ *R(UN)?PATH' | grep -F -e "$1" -e "${here%/*/*}" -e "$scratch"; then
+    fail "a search path leads to the build, the checkout or the first prefix"
+fi
+
+echo "-- The libraries"
+nm --dynamic --defined-only --format=just-symbols "$lib/libgridd.so" |
+    all_match '^gridd_[a-z]' "libgridd.so exports more than the API"
+nm --extern-only --defined-only "$lib/libgridd.a" | awk 'NF == 3 { print $3 }' |
+    all_match '^gridd_' "libgridd.a claims names that are not its own"
+needed_by "$lib/libgridd.so" |
+    all_match '^(ld-linux.*|lib(nng|c|dl|m|pthread|rt))\.so' "libgridd.so needs more than libc and nng"
+if nm --dynamic --undefined-only "$lib/libgridd.so" |
+    grep -E ' (_?exit|abort|__assert_fail|std(out|err)|puts|perror|(__)?v?[df]?printf(_chk)?)(@|$)'; then
+    fail "libgridd.so can print or exit"
+fi
+
+echo "-- The headers"
+read -ra cflags < <(pkg-config --cflags gridd)
+strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Werror -O2 "${cflags[@]}" -c -o /dev/null)
+"${CC:-cc}" -std=c11 -Wstrict-prototypes "${strict[@]}" "$here/headers.c"
+"${CXX:-c++}" -std=c++17 -x c++ "${strict[@]}" "$here/headers.c"
+
+echo "-- Building through pkg-config and through CMake"
+read -ra shared < <(pkg-config --libs gridd)
+read -ra static < <(pkg-config --libs --static gridd)
+"${CC:-cc}" "$example" "${cflags[@]}" "${shared[@]}" -Wl,-rpath,"$lib" -lm -o "$scratch/with_gridd"
+"${CC:-cc}" "$example" "${cflags[@]}" "${static[@]/#-lgridd/-l:libgridd.a}" -o "$scratch/with_gridd_static"
+cmake -S "$here" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$prefix" --log-level=WARNING
+cmake --build "$scratch/cmake"
+
+echo "-- Running"
+export GRIDD_URL=ipc://$scratch/socket
+"$prefix/bin/gridd" --listen "$GRIDD_URL" --devices cpu &
+daemon=$!
+until "$prefix/bin/gridctl" status >/dev/null 2>&1; do
+    kill -0 $daemon
+    sleep 0.05
+done
+for folder in "$scratch" "$scratch/cmake"; do
+    needed_by "$folder/with_gridd_static" | all_match '^(ld-|lib[^g])' "the static build needs libgridd.so"
+    "$folder/with_gridd"
+    "$folder/with_gridd_static"
+done
+kill $daemon
+wait $daemon
+
+echo "-- Running with a private daemon, which the library finds from its own place"
+unset GRIDD_URL GRIDD_DAEMON
+# A Slurm job's number keeps the library away from a daemon that this machine may be running.
+SLURM_JOB_ID=1 TMPDIR=$scratch GRIDD_IDLE_EXIT=1 CUDA_VISIBLE_DEVICES='' PATH='' "$scratch/with_gridd"
+until grep -q 'gridd: stopped' "$scratch"/gridd-*/*.log; do
+    sleep 0.05
+done
