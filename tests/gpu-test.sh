@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Runs a build's tests on a GPU, where a test that finds none fails. Of the build it needs only bin/ and lib/, which
+# may come from another machine.
+set -uo pipefail
+
+tools=(memcheck racecheck initcheck synccheck)
+all_stages=(unit service conformance "${tools[@]}" "${tools[@]/%/-daemon}")
+
+usage() {
+    cat >&2 <<END
+usage: tests/gpu-test.sh BUILD_DIR [STAGE[:FILTER]]...
+
+  unit          the kernels' tests
+  service       the daemon's and the library's tests
+  conformance   the reference cases and gridctl's other tests that are marked gpu
+  TOOL          the kernels' quick tests under compute-sanitizer: ${tools[*]}
+  TOOL-daemon   the conformance stage with the daemon under compute-sanitizer
+
+Without a stage, all run. FILTER is a topic of the kernels' tests (such as scatter), a part of a service test's name, or
+an expression for pytest -k.
+END
+    exit 2
+}
+
+[[ -x ${1:-}/bin/gridd ]] || usage
+bin=$(readlink -f "$1/bin")
+shift
+(($#)) || set -- "${all_stages[@]}"
+for stage; do
+    [[ " ${all_stages[*]} " == *" ${stage%%:*} "* ]] || usage
+done
+cd "$(dirname "$(readlink -f "$0")")/.." || exit
+
+export GRIDD_REQUIRE_GPU=1 GRIDD_BIN_DIR=$bin
+passed=0
+failed=()
+
+run() {
+    local start=$SECONDS
+    echo "==== $*"
+    if "$@"; then
+        passed=$((passed + 1))
+    else
+        failed+=("$*")
+    fi
+    echo "==== took $((SECONDS - start)) s"
+}
+
+service() {
+    local program
+    for program in "$bin"/service_*"$filter"*; do
+        run env GRIDD_DEVICE=cuda timeout 300 "$program"
+    done
+}
+
+conformance() {
+    run env "$@" python3 -m pytest -p no:cacheprovider -m gpu -k "$filter" tests/conformance
+}
+
+for stage; do
+    IFS=: read -r name filter <<<"$stage"
+    sanitizer=("${COMPUTE_SANITIZER:-compute-sanitizer}" --tool "${name%-daemon}" --error-exitcode 86)
+    case $name in
+    unit) run "$bin/test_kernels" cuda ${filter:+"$filter"} ;;
+    service) service ;;
+    conformance) conformance ;;
+    *-daemon) conformance GRIDD_DAEMON_WRAPPER="${sanitizer[*]}" ;;
+    *) run "${sanitizer[@]}" "$bin/test_kernels" cuda --quick ${filter:+"$filter"} ;;
+    esac
+done
+
+((${#failed[@]} == 0)) || printf 'FAILED: %s\n' "${failed[@]}"
+echo "gpu-test: $passed passed, ${#failed[@]} failed"
+((${#failed[@]} == 0))
