@@ -8,11 +8,12 @@ GRIDD_DAEMON_WRAPPER  a command to run the shared daemons under, such as compute
 import os
 import zlib
 
-import numpy as np
 import pytest
 
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's idle threads would spin on the daemon's cores
 pytest.register_assert_rewrite("harness")
 
+import numpy as np  # noqa: E402
 from harness import Gridctl, running_daemon, short_folder  # noqa: E402
 
 WRAPPER = os.environ.get("GRIDD_DAEMON_WRAPPER", "")
@@ -28,8 +29,10 @@ def cpu_daemon():
 def cuda_daemon():
     with running_daemon("auto", WRAPPER) as daemon:
         reason = daemon.client.status()["gpu_absent"]
+        if reason and os.environ.get("GRIDD_REQUIRE_GPU"):
+            pytest.fail(f"no GPU: {reason}")
         if reason:
-            (pytest.fail if os.environ.get("GRIDD_REQUIRE_GPU") else pytest.skip)(f"no GPU: {reason}")
+            pytest.skip("no GPU")
         yield daemon
 
 
@@ -40,10 +43,11 @@ def folder():
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def device(request, folder):
-    """gridctl on each device in turn."""
+def device(request):
+    """gridctl on each device in turn. Its files stay in memory, or flushing them would take most of the time."""
     daemon = request.getfixturevalue(f"{request.param}_daemon")
-    return Gridctl(folder, GRIDD_URL=daemon.url, GRIDD_DEVICE=request.param)
+    with short_folder("/dev/shm") as folder:
+        yield Gridctl(folder, GRIDD_URL=daemon.url, GRIDD_DEVICE=request.param)
 
 
 @pytest.fixture

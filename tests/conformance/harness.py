@@ -27,9 +27,9 @@ def clean_environment(**settings):
     return kept | {"SLURM_JOB_ID": f"test{os.getpid()}"} | settings
 
 
-def short_folder():
+def short_folder(parent="/tmp"):
     """A socket's path may have about a hundred bytes, which pytest's own folders can exceed."""
-    return TemporaryDirectory(prefix="gridd-", dir="/tmp")
+    return TemporaryDirectory(prefix="gridd-", dir=parent)
 
 
 def wait_until(condition):

@@ -17,6 +17,17 @@ static void skip_byte_order_mark(FILE *file) {
         ungetc(byte, file);
 }
 
+/* The way out of the mistakes that people and Python's json module make, found by the token that Jansson quotes. */
+static const char *advice_for(const json_error_t *error) {
+    if (strstr(error->text, "near 'NaN'") || strstr(error->text, "near 'Infinity'") || strstr(error->text, "near '-'"))
+        return "; for numbers that are not finite write \"nan\", \"inf\" or \"-inf\", with the quotes";
+    if (strstr(error->text, "near '/'") || strstr(error->text, "near '#'"))
+        return "; JSON has no comments";
+    if (strstr(error->text, "'}' expected near '}'") || strstr(error->text, "unexpected token near ']'"))
+        return "; no comma may follow the last entry";
+    return "";
+}
+
 static outcome load_json(const char *path, json_t **root) {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -28,7 +39,8 @@ static outcome load_json(const char *path, json_t **root) {
     if (ferror(file))
         result = fail("%s: %s", path, strerror(errno));
     else if (!*root)
-        result = fail("%s: line %d, column %d: not valid JSON: %s", path, error.line, error.column, error.text);
+        result = fail("%s: line %d, column %d: not valid JSON: %s%s", path, error.line, error.column, error.text,
+                      advice_for(&error));
     fclose(file);
     return result;
 }

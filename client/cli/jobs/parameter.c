@@ -27,6 +27,17 @@ static const json_t *entry_at(const json_t *list, const gridd_arg *arg, size_t i
                           : json_array_get(json_array_get(list, i / arg->extent[1]), i % arg->extent[1]);
 }
 
+static outcome refuse_mixture(const json_t *list, const gridd_arg *arg) {
+    const bool texts = json_is_string(entry_at(list, arg, 0));
+    size_t odd = 0;
+    while (texts ? json_is_string(entry_at(list, arg, odd)) : json_is_number(entry_at(list, arg, odd)))
+        odd++;
+    char *entry = need(json_dumps(entry_at(list, arg, odd), JSON_ENCODE_ANY));
+    say("%s must hold only numbers or only texts, but entry %zu is %.60s", arg->name, odd + 1, entry);
+    free(entry);
+    return FAILED;
+}
+
 /* Fills in the kind and data of a list or table whose extents are set. */
 static outcome copy_entries(const json_t *list, const struct census *census, gridd_arg *arg) {
     const size_t count = census->entries;
@@ -52,7 +63,7 @@ static outcome copy_entries(const json_t *list, const struct census *census, gri
         arg->kind = GRIDD_ARG_TEXT;
         arg->data = (const void *)texts;
     } else {
-        return fail("%s must hold only numbers or only texts, in a list or a list of rows", arg->name);
+        return refuse_mixture(list, arg);
     }
     return DONE;
 }
