@@ -17,12 +17,17 @@ with_sources() {
     git ls-files -z --cached --others --exclude-standard -- "${patterns[@]}" | xargs -0 --no-run-if-empty "${@:2}"
 }
 
+# Two headers that clang-tidy lacks: OpenMP's, and one of cuRAND that Clang includes unasked.
+stand_ins=$PWD/$build_dir/stand-ins
+mkdir -p "$stand_ins"
+ln -sf "$("${CXX:-c++}" -print-file-name=include/omp.h)" "$stand_ins"
+touch "$stand_ins/curand_mtgp32_kernel.h"
+
 tidy_c_and_cxx() {
     cmake --preset release -B $build_dir -DGRIDD_CUDA=OFF -DGRIDD_TESTS=ON --log-level=WARNING &&
         cmake --build $build_dir --target generated_files &&
-        # The headers of the compiler's OpenMP runtime lie in a folder of its own.
         run-clang-tidy.py -quiet -hide-progress -p $build_dir -extra-arg=-Wno-unknown-warning-option \
-            -extra-arg="-idirafter$("${CXX:-c++}" -print-file-name=include)"
+            -extra-arg="-idirafter$stand_ins"
 }
 
 # Clang cannot read nvcc's command lines, so these files get flags of their own.
@@ -30,11 +35,9 @@ tidy_cuda() {
     local toolkit headers
     toolkit=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
     headers=$(echo "$toolkit"/targets/*/include)
-    # Clang includes this header of cuRAND unasked, and a toolkit need not have it.
-    mkdir -p $build_dir/stand-ins && touch $build_dir/stand-ins/curand_mtgp32_kernel.h
     with_sources '*.cu' -P "$(nproc)" -I{} clang-tidy --quiet {} -- -std=c++17 -Iinclude -Ikernels \
         --cuda-host-only --cuda-path="$toolkit" -Wno-unknown-cuda-version -isystem "$headers" -isystem "$headers/cccl" \
-        -idirafter $build_dir/stand-ins
+        -idirafter "$stand_ins"
 }
 
 check clang-format with_sources '*.c *.h *.cpp *.hpp *.cu *.cuh' clang-format --dry-run --Werror
