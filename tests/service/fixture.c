@@ -44,7 +44,8 @@ gridd *connect_to_cpu(const char *url) {
 }
 
 int close_and_check(void **state) {
-    daemon_thaw(&server); /* in case the test failed while it was frozen */
+    daemon_thaw(&server);   /* in case the test failed while it was frozen */
+    assert_wait_ok(*state); /* no failure may be left unheard */
     gridd_close(*state);
     gridd *observer = connect_to_cpu(server.ipc_url);
     assert_daemon_empties(observer);

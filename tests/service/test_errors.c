@@ -75,6 +75,7 @@ static void a_failure_stays_in_its_session(void **state) {
     submit_bad_radius(other, put_grid(other, 1));
     assert_values(g, put_values(g, 3), 3);
     assert_wait_fails(other, GRIDD_EINVAL, "radius");
+    assert_wait_ok(other);
     assert_string_equal(gridd_message(g), "");
     gridd_close(other);
 }

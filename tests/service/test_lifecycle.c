@@ -117,15 +117,18 @@ static void a_restarted_daemon_never_gets_the_old_job(void **state) {
     gridd_close(old);
 }
 
-static void closing_does_not_wait_for_a_frozen_daemon(void **state) {
+static void closing_drops_jobs_and_does_not_wait_for_a_frozen_daemon(void **state) {
     (void)state;
     start();
     gridd *g = connect_to_cpu(own.ipc_url), *observer = connect_to_cpu(own.ipc_url);
     daemon_freeze(&own);
-    gridd_laplace(g, put_grid(g, 1), unit_cell, NULL);
+    const gridd_array x = put_grid(g, 1);
+    for (int i = 0; i < 1000; i++)
+        gridd_laplace(g, x, unit_cell, NULL);
     gridd_close(g);
     daemon_thaw(&own);
     assert_daemon_empties(observer);
+    assert_true(counts_of(observer).jobs_done < 1000);
     gridd_close(observer);
 }
 
@@ -229,7 +232,7 @@ int main(void) {
         with_own_daemon(a_fallback_to_the_cpu_is_never_silent),
         with_own_daemon(a_killed_daemon_is_an_error_and_no_hang),
         with_own_daemon(a_restarted_daemon_never_gets_the_old_job),
-        with_own_daemon(closing_does_not_wait_for_a_frozen_daemon),
+        with_own_daemon(closing_drops_jobs_and_does_not_wait_for_a_frozen_daemon),
         with_own_daemon(sigterm_finishes_accepted_jobs_and_refuses_new_ones),
         with_own_daemon(an_idle_client_does_not_keep_a_stopping_daemon),
         with_own_daemon(idle_exit_waits_for_the_last_client),
