@@ -1,0 +1,94 @@
+// What every part of the CUDA back end shares: a device, its streams, errors and launches.
+#pragma once
+
+#include "common/numbers.hpp"
+
+#include <algorithm>
+#include <cuda_runtime.h>
+#include <iterator>
+
+namespace kernels::cuda {
+
+struct Device : backend {
+    int ordinal;
+    int multiprocessors;
+    int shared_bytes; // the most that one block can have
+    size_t l2_bytes;
+    bool has_sm90;
+    cudaMemPool_t pool;
+};
+
+} // namespace kernels::cuda
+
+struct stream {
+    const kernels::cuda::Device *device;
+    cudaStream_t handle;
+    cudaEvent_t start, stop;
+    unsigned long long *word; // on the device, for a kernel to leave one number
+    int *saw_stray;           // pinned host memory that kernels write, so reading it takes no copy
+};
+
+namespace kernels::cuda {
+
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+// Turns a CUDA failure into a job's, with the call and CUDA's own words.
+gridd_status check(cudaError_t result, const char *call, error *failure);
+
+#define CUDA_TRY(failure, ...) TRY(kernels::cuda::check((__VA_ARGS__), #__VA_ARGS__, failure))
+
+template <class... Parameters, class... Arguments>
+gridd_status launch(kernel_call *call, const char *name, void (*kernel)(Parameters...), int64_t blocks, int threads,
+                    size_t shared_bytes, const Arguments &...arguments) {
+    cudaLaunchConfig_t config{};
+    config.gridDim = dim3(static_cast<unsigned>(blocks));
+    config.blockDim = dim3(threads);
+    config.dynamicSmemBytes = shared_bytes;
+    config.stream = call->stream->handle;
+    return check(cudaLaunchKernelEx(&config, kernel, arguments...), name, call->error);
+}
+
+// Loads a kernel now rather than in some client's first job, and lets it have all the shared memory if it needs some.
+template <class Kernel> gridd_status load(Kernel kernel, int shared_bytes, error *failure) {
+    CUDA_TRY(failure, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes));
+    cudaFuncAttributes attributes;
+    CUDA_TRY(failure, cudaFuncGetAttributes(&attributes, kernel));
+    return GRIDD_OK;
+}
+
+template <class Visit> gridd_status for_each_dtype(gridd_dtype first, Visit visit) {
+    for (int dtype = first; dtype <= GRIDD_C128; dtype++)
+        TRY(visit(static_cast<gridd_dtype>(dtype)));
+    return GRIDD_OK;
+}
+
+// For kernels whose threads stride over their items.
+constexpr int STRIDING_THREADS = 256;
+
+inline int64_t striding_blocks(const kernel_call *call, int64_t items) {
+    return std::min(divide_up<int64_t>(items, STRIDING_THREADS), int64_t{32} * call->stream->device->multiprocessors);
+}
+
+__device__ inline int64_t first_item() {
+    return int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+__device__ inline int64_t item_stride() {
+    return int64_t{gridDim.x} * blockDim.x;
+}
+
+// The primitives of kernels.h, and the loading of each one's kernels. The caller holds a DeviceGuard.
+gridd_status fill(kernel_call *call, void *to, gridd_dtype dtype, int64_t count, element value);
+gridd_status settle(kernel_call *call, const settle_task *task);
+gridd_status stencil(kernel_call *call, const stencil_task *task);
+gridd_status scatter(kernel_call *call, const scatter_task *task);
+gridd_status gather(kernel_call *call, const gather_task *task);
+gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point);
+
+gridd_status load_elementwise(error *failure);
+gridd_status load_stencil(const Device &device, error *failure);
+gridd_status load_scatter(const Device &device, error *failure);
+gridd_status load_gather(error *failure);
+
+} // namespace kernels::cuda

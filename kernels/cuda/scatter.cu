@@ -1,0 +1,128 @@
+// Scatter by atomics in global memory, and the choice of method.
+// An atomic that misses the L2 cache costs as much as streaming ten points. So a grid larger than the cache is updated
+// in passes over all points, each into a window that fits, unless a probe finds the points already in order.
+// The order of updates varies, so the last bits of floating sums and products differ between runs.
+#include "scatter.cuh"
+
+namespace kernels::cuda {
+
+namespace {
+
+constexpr double WINDOW_SHARE_OF_L2 = 0.45;
+constexpr int64_t MISS_COST_BYTES = 128; // streamed bytes that take as long as one atomic that misses
+constexpr int PROBES = 256, PROBE_DISTANCE = 64;
+
+// The slots that one pass updates.
+struct Window {
+    int64_t begin, end;
+    const unsigned long long *in_order; // the probe's finding, which makes the first window all and the others nothing
+};
+
+template <class Value, class Sum, class Reduction>
+__global__ void __launch_bounds__(STRIDING_THREADS) direct_kernel(const __grid_constant__ ScatterJob job, Window window) {
+    if (window.in_order && *window.in_order) {
+        if (window.begin > 0)
+            return;
+        window.end = INT64_MAX;
+    }
+    for_each_quad<Value, int64_t, Sum>(job, [&](Quad<int64_t, Sum> &quad) {
+#pragma unroll
+        for (int64_t &slot : quad.slot)
+            if (slot < window.begin || slot >= window.end)
+                slot = NO_CELL;
+        combine_runs<Reduction>(quad, [&](int64_t slot, Sum value) {
+            atomic_combine<Reduction>(static_cast<Sum *>(job.task.y) + slot, value, job.atomics);
+        });
+    });
+}
+
+// One block. Finds whether most points lie within `nearby` cells of one that comes soon after.
+__global__ void probe_kernel(const __grid_constant__ index_map map, int64_t nearby, unsigned long long *in_order) {
+    const int64_t point = (map.points - 1 - PROBE_DISTANCE) / PROBES * threadIdx.x;
+    const int64_t apart = locate(map, point) - locate(map, point + PROBE_DISTANCE);
+    const int near = __syncthreads_count(apart > -nearby && apart < nearby);
+    if (threadIdx.x == 0)
+        *in_order = near > PROBES * 3 / 4;
+}
+
+template <class Value, class Sum, class Reduction> __global__ void plain_kernel(const __grid_constant__ ScatterJob job) {
+    const scatter_task &task = job.task;
+    bool saw_stray = false;
+    for (int64_t i = first_item(); i < task.map.points * task.features; i += item_stride()) {
+        const int64_t cell = locate(task.map, i / task.features);
+        const Sum value = value_at<Value, Sum>(task, i);
+        saw_stray |= cell == NO_CELL;
+        if (cell != NO_CELL)
+            atomic_combine<Reduction>(static_cast<Sum *>(task.y) + cell * task.features + i % task.features,
+                                      task.reduction == REDUCE_SUB ? negated(value) : value, job.atomics);
+    }
+    report_stray(job.stray_flag, saw_stray);
+}
+
+int64_t count_passes(const Device &device, const scatter_task &task) {
+    const index_map &map = task.map;
+    const auto row_bytes = static_cast<int64_t>(task.features * gridd_dtype_bytes(task.y_dtype));
+    const auto point_bytes = static_cast<int64_t>(map.axes * gridd_dtype_bytes(map.dtype)) + row_bytes;
+    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : WINDOW_SHARE_OF_L2; // TUNING
+    const int64_t passes =
+        divide_up(map.cells * row_bytes, static_cast<int64_t>(share * static_cast<double>(device.l2_bytes)));
+    const bool pays = map.points >= map.cells / 2 && map.points > PROBE_DISTANCE && passes * point_bytes <= MISS_COST_BYTES;
+    return pays ? passes : 1;
+}
+
+gridd_status scatter_directly(kernel_call *call, const ScatterJob &job) {
+    const scatter_task &task = job.task;
+    const int64_t passes = count_passes(*call->stream->device, task), cells = divide_up(task.map.cells, passes);
+    const int64_t slots = cells * task.features;
+    unsigned long long *in_order = passes > 1 ? call->stream->word : nullptr;
+    call->method = passes > 1 ? "passes" : "direct";
+    if (in_order)
+        TRY(launch(call, "launching scatter (probe)", probe_kernel, 1, PROBES, 0, task.map, cells / 16, in_order));
+    int64_t blocks = striding_blocks(call, job.quads);
+    if (getenv("T_BLOCKS")) blocks = std::min<int64_t>(divide_up<int64_t>(job.quads, 256), atol(getenv("T_BLOCKS"))); // TUNING
+    return with_reduction(task, [&](auto value, auto sum, auto reduction) {
+        for (int64_t pass = 0; pass < passes; pass++)
+            TRY(launch(call, "launching scatter", direct_kernel<decltype(value), decltype(sum), decltype(reduction)>,
+                       blocks, STRIDING_THREADS, 0, job,
+                       Window{pass * slots, (pass + 1) * slots, in_order}));
+        return GRIDD_OK;
+    });
+}
+
+gridd_status scatter_plainly(kernel_call *call, const ScatterJob &job) {
+    call->method = "plain";
+    return with_reduction(job.task, [&](auto value, auto sum, auto reduction) {
+        return launch(call, "launching scatter (plain)", plain_kernel<decltype(value), decltype(sum), decltype(reduction)>,
+                      striding_blocks(call, job.task.map.points * job.task.features), STRIDING_THREADS, 0, job);
+    });
+}
+
+} // namespace
+
+gridd_status scatter(kernel_call *call, const scatter_task *task) {
+    const index_map &map = task->map;
+    ScatterJob job{};
+    job.task = *task;
+    job.quads = divide_up<int64_t>(map.points, QUAD) * task->features;
+    job.packed = map.axes == 1 && task->features == 1 && is_aligned(map.index, 16) && is_aligned(task->values, 16);
+    job.atomics = call->level == KERNELS_FASTEST && call->stream->device->has_sm90 ? Atomics::SM90 : Atomics::PORTABLE;
+    return watching_for_strays(call, map, [&](int *stray_flag) {
+        job.stray_flag = stray_flag;
+        if (call->level == KERNELS_PLAIN)
+            return scatter_plainly(call, job);
+        bool ran = false;
+        TRY(scatter_into_bins(call, job, &ran));
+        return ran ? GRIDD_OK : scatter_directly(call, job);
+    });
+}
+
+gridd_status load_scatter(const Device &device, error *failure) {
+    TRY(load(probe_kernel, 0, failure));
+    TRY(load_scatter_bins(device, failure));
+    return for_each_reduction([&](auto value, auto sum, auto reduction) {
+        TRY(load(plain_kernel<decltype(value), decltype(sum), decltype(reduction)>, 0, failure));
+        return load(direct_kernel<decltype(value), decltype(sum), decltype(reduction)>, 0, failure);
+    });
+}
+
+} // namespace kernels::cuda
