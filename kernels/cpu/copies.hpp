@@ -29,6 +29,13 @@ template <int BYTES> INLINED inline void copy_row(void *destination, const void 
     }
 }
 
+template <int BYTES, class T>
+INLINED inline void copy_rows(T *to, int64_t to_pitch, const T *from, int64_t from_pitch, int64_t height,
+                              int64_t width) {
+    for (int64_t row = 0; row < height; row++)
+        copy_row<BYTES>(to + row * to_pitch, from + row * from_pitch, width * int64_t{sizeof(T)});
+}
+
 // Writes past the caches, which saves reading the destination. Other threads see it after end_streaming().
 INLINED inline void stream_row(void *destination, const void *source, int64_t bytes) {
 #ifdef __x86_64__

@@ -20,9 +20,10 @@ public:
                         CACHE_LINE);
     }
 
-    Sweeper(const Tiling &plan, void *scratch)
-        : tiling(plan), task(plan.task), ring(static_cast<T *>(scratch)), sum(ring + plan.planes * plan.plane_size),
-          imaginary_sum(sum + plan.strip_size), offsets(reinterpret_cast<int64_t *>(imaginary_sum + plan.strip_size)),
+    Sweeper(const Tiling &plan, Vectors usable, void *scratch)
+        : tiling(plan), task(plan.task), vectors(usable), ring(static_cast<T *>(scratch)),
+          sum(ring + plan.planes * plan.plane_size), imaginary_sum(sum + plan.strip_size),
+          offsets(reinterpret_cast<int64_t *>(imaginary_sum + plan.strip_size)),
           real_weights(reinterpret_cast<Real *>(offsets + task.term_count)),
           imaginary_weights(real_weights + task.term_count) {
         // Lanes between rows are summed and thrown away; stale subnormal numbers there would be slow.
@@ -37,11 +38,11 @@ public:
     }
 
     // A step is one plane of one tile. They are counted by grid, then tile, then plane.
-    template <int BYTES> INLINED void run(Range steps) {
+    void run(Range steps) {
         for (int64_t step = steps.begin; step < steps.end;) {
             const int64_t first = step % task.n[0], count = std::min(task.n[0] - first, steps.end - step);
             move_to_tile(step / task.n[0]);
-            sweep<BYTES>({first, first + count});
+            sweep({first, first + count});
             step += count;
         }
         end_streaming();
@@ -59,11 +60,10 @@ private:
             pieces[piece_count++] = take_piece(task, 2, rest, {});
     }
 
-    template <int BYTES> INLINED void sweep(Range planes) {
+    void sweep(Range planes) {
         const int64_t first_row = rows.begin - tiling.below[1];
         for (int64_t i = planes.begin - tiling.planes + 1; i < planes.begin; i++)
-            load_rows<BYTES>(i + tiling.above[0], start_of(i + tiling.above[0]),
-                             {first_row, rows.end + tiling.above[1]});
+            load_rows(i + tiling.above[0], start_of(i + tiling.above[0]), {first_row, rows.end + tiling.above[1]});
 
         for (int64_t i = planes.begin; i < planes.end; i++) {
             const int64_t entering = i + tiling.above[0], start = start_of(entering);
@@ -72,19 +72,19 @@ private:
             for (int64_t j = rows.begin; j < rows.end; j += tiling.strip_rows) {
                 const Range strip = {j, std::min(j + tiling.strip_rows, rows.end)};
                 loaded = {loaded.end, strip.end + tiling.above[1]};
-                load_rows<BYTES>(entering, start, loaded);
-                sum_strip<BYTES>(strip, upcoming(entering, loaded.end));
-                store_strip<BYTES>(i, strip);
+                load_rows(entering, start, loaded);
+                sum_strip(strip, upcoming(entering, loaded.end));
+                store_strip(i, strip);
             }
         }
     }
 
     // Where the tile's first point of plane `i` lies in the ring.
-    [[nodiscard]] INLINED int64_t start_of(int64_t i) const {
+    [[nodiscard]] int64_t start_of(int64_t i) const {
         return (i + tiling.planes) % tiling.planes * tiling.plane_size + tiling.below[1] * tiling.pitch + tiling.margin;
     }
 
-    INLINED void aim_at(int64_t i) {
+    void aim_at(int64_t i) {
         int64_t starts[2 * WIDEST_REACH + 1];
         for (int64_t plane = 0; plane < tiling.planes; plane++)
             starts[plane] = start_of(i - tiling.below[0] + plane);
@@ -96,12 +96,12 @@ private:
         }
     }
 
-    [[nodiscard]] INLINED int64_t position_of(int64_t i, int64_t j, int64_t k) const {
+    [[nodiscard]] int64_t position_of(int64_t i, int64_t j, int64_t k) const {
         return ((grid * task.n[0] + i) * task.n[1] + j) * task.n[2] + k;
     }
 
     // The part of x that is loaded a little after row `j` of plane `i`.
-    [[nodiscard]] INLINED Prefetches upcoming(int64_t i, int64_t j) const {
+    [[nodiscard]] Prefetches upcoming(int64_t i, int64_t j) const {
         j += tiling.rows_ahead;
         if (j >= rows.end + tiling.above[1] && task.n[0] > 1) {
             j -= tiling.below[1] + rows.size() + tiling.above[1];
@@ -112,15 +112,17 @@ private:
         return {task.x, first, first + tiling.strip_rows * columns.size() * SIZE};
     }
 
-    template <int BYTES> INLINED void load_rows(int64_t i, int64_t start, Range wanted) const {
+    void load_rows(int64_t i, int64_t start, Range wanted) const {
         Image plane;
         plane.fold(task, 0, i);
         while (wanted.size() > 0) {
             const Piece band = take_piece(task, 1, wanted, plane);
             const T *from = static_cast<const T *>(task.x) + position_of(i, band.inside, 0);
             T *to = ring + start + (band.outside - rows.begin) * tiling.pitch;
-            for (const Piece *piece = pieces; piece != pieces + piece_count; piece++)
-                load_rectangle<BYTES>(band, *piece, from + piece->inside, to + (piece->outside - columns.begin));
+            with_vectors(vectors, [&](auto bytes) INLINED {
+                for (const Piece *piece = pieces; piece != pieces + piece_count; piece++)
+                    load_rectangle<bytes>(band, *piece, from + piece->inside, to + (piece->outside - columns.begin));
+            });
         }
     }
 
@@ -131,8 +133,7 @@ private:
             for (int64_t row = 0; row < height; row++)
                 std::fill_n(to + row * to_pitch, width, T{});
         } else if (!is_complex<T> || (band.image.is_same() && piece.image.is_same())) {
-            for (int64_t row = 0; row < height; row++)
-                copy_row<BYTES>(to + row * to_pitch, from + row * from_pitch, width * SIZE);
+            copy_rows<BYTES>(to, to_pitch, from, from_pitch, height, width);
         } else {
             const T factor = rounded<T>(band.image.factor * piece.image.factor);
             for (int64_t row = 0; row < height; row++)
@@ -141,38 +142,41 @@ private:
     }
 
     // A sum with complex weights is one with their real parts, plus i times one with their imaginary parts.
-    template <int BYTES> INLINED void sum_strip(Range strip, Prefetches ahead) {
+    void sum_strip(Range strip, const Prefetches &ahead) {
         const auto *x = reinterpret_cast<const Real *>(ring + (strip.begin - rows.begin) * tiling.pitch);
         const int64_t count = (strip.size() - 1) * tiling.pitch + columns.size();
         const Taps<Real> real_taps = {real_weights, offsets, has_real || !has_imaginary ? task.term_count : 0};
-        weighted_sum<BYTES>(real_taps, x, PARTS * count, reinterpret_cast<Real *>(sum), ahead);
+        weighted_sum(vectors, real_taps, x, PARTS * count, reinterpret_cast<Real *>(sum), ahead);
         if constexpr (is_complex<T>) {
             if (has_imaginary) {
                 const Taps<Real> taps = {imaginary_weights, offsets, task.term_count};
-                weighted_sum<BYTES>(taps, x, PARTS * count, reinterpret_cast<Real *>(imaginary_sum), ahead);
-                add_scaled(sum, T{0, 1}, imaginary_sum, count);
+                weighted_sum(vectors, taps, x, PARTS * count, reinterpret_cast<Real *>(imaginary_sum), {});
+                with_vectors(vectors, [&](auto) INLINED { add_scaled(sum, T{0, 1}, imaginary_sum, count); });
             }
         }
-        ahead.issue_all();
     }
 
-    template <int BYTES> INLINED void store_strip(int64_t i, Range strip) const {
+    void store_strip(int64_t i, Range strip) const {
         const int64_t height = strip.size(), width = columns.size(), pitch = tiling.pitch, y_pitch = task.n[2];
         const int64_t point = (i * task.n[1] + strip.begin) * y_pitch + columns.begin;
         T *y = static_cast<T *>(task.y) + position_of(i, strip.begin, columns.begin);
-        if (task.potential || task.y_in)
-            for (int64_t row = 0; row < height; row++)
-                add_local_terms(task, grid, point + row * y_pitch, width, sum + row * pitch);
-        if (tiling.streams)
+        if (task.potential || task.y_in) {
+            with_vectors(vectors, [&](auto) INLINED {
+                for (int64_t row = 0; row < height; row++)
+                    add_local_terms(task, grid, point + row * y_pitch, width, sum + row * pitch);
+            });
+        }
+        if (tiling.streams) {
             for (int64_t row = 0; row < height; row++)
                 stream_row(y + row * y_pitch, sum + row * pitch, width * SIZE);
-        else
-            for (int64_t row = 0; row < height; row++)
-                copy_row<BYTES>(y + row * y_pitch, sum + row * pitch, width * SIZE);
+        } else {
+            with_vectors(vectors, [&](auto bytes) INLINED { copy_rows<bytes>(y, y_pitch, sum, pitch, height, width); });
+        }
     }
 
     const Tiling &tiling;
     const stencil_task &task;
+    Vectors vectors;
     T *ring, *sum, *imaginary_sum;
     int64_t *offsets; // of each term in the ring, counted in real numbers
     Real *real_weights, *imaginary_weights;
@@ -194,8 +198,7 @@ template <class T> bool sweep_tiles(kernel_call &call, const Tiling &tiling) {
     if (!scratch)
         return false;
     in_parallel(threads, [&](int thread) {
-        Sweeper<T> sweeper(tiling, scratch + thread * bytes);
-        with_vectors(vectors, [&](auto width) INLINED { sweeper.template run<width>(share(steps, thread, threads)); });
+        Sweeper<T>(tiling, vectors, scratch + thread * bytes).run(share(steps, thread, threads));
     });
     return true;
 }
