@@ -78,7 +78,7 @@ static void assert_death_ends(void (*blocked_call)(gridd *, gridd_array), const 
     gridd_close(g);
 }
 
-static void read_an_array(gridd *g, gridd_array x) {
+static void read_in_vain(gridd *g, gridd_array x) {
     assert_fails(g, gridd_get(g, x, &(double){0}, sizeof(double)), GRIDD_ELOST, "daemon");
 }
 
@@ -90,8 +90,8 @@ static void send_until_refused(gridd *g, gridd_array x) {
 
 static void a_killed_daemon_is_an_error_and_no_hang(void **state) {
     (void)state;
-    assert_death_ends(read_an_array, own.ipc_url);
-    assert_death_ends(read_an_array, own.tcp_url);
+    assert_death_ends(read_in_vain, own.ipc_url);
+    assert_death_ends(read_in_vain, own.tcp_url);
     assert_death_ends(send_until_refused, own.ipc_url);
     assert_death_ends(send_until_refused, own.tcp_url);
 }
@@ -169,10 +169,11 @@ static void an_idle_client_does_not_keep_a_stopping_daemon(void **state) {
     (void)state;
     start();
     gridd *g = connect_to_cpu(own.tcp_url);
-    assert_values(g, put_values(g, 1), 1);
+    const gridd_array x = put_grid(g, 1);
+    assert_wait_ok(g);
     assert_int_equal(kill(own.pid, SIGINT), 0);
     daemon_await_exit(&own);
-    assert_wait_fails(g, GRIDD_ELOST, "daemon");
+    read_in_vain(g, x);
     gridd_close(g);
 }
 
