@@ -1,5 +1,5 @@
-// Copies into shared memory that a thread need not wait for, and barriers there that only some warps wait on.
-// All of it exists from sm_80 on.
+// Copies into shared memory that a thread need not wait for, and the barriers there that tell when they have landed.
+// All of it exists from sm_80 on. The bulk copies of sm_90 measured no faster.
 #pragma once
 
 #include "runtime.cuh"
@@ -10,19 +10,22 @@ __device__ __forceinline__ unsigned shared_address(const void *pointer) {
     return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
-// The condition is part of the instruction, as the compiler would branch around each copy.
-template <int BYTES> __device__ __forceinline__ void start_copy_if(int condition, unsigned to, const void *from) {
+// Writes zeros, and reads nothing, if `source_bytes` is 0. The condition is part of the instruction, as the compiler
+// would branch around each copy.
+template <int BYTES>
+__device__ __forceinline__ void start_copy_if(int condition, void *to, const void *from, int source_bytes) {
     if constexpr (BYTES == 16) // only this size can pass by the L1 cache
-        asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }" ::"r"(to),
-                     "l"(from), "r"(condition));
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %3; }" ::"r"(
+                         shared_address(to)),
+                     "l"(from), "r"(condition), "r"(source_bytes));
     else
-        asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::"r"(to),
-                     "l"(from), "r"(condition), "n"(BYTES));
+        asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %4, %3; }" ::"r"(
+                         shared_address(to)),
+                     "l"(from), "r"(condition), "r"(source_bytes), "n"(BYTES));
 }
 
-// Ends a group of copies, and waits until only the newest PENDING groups may still be on their way.
-template <int PENDING> __device__ __forceinline__ void commit_copies_and_wait() {
-    asm volatile("cp.async.commit_group; cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+__device__ __forceinline__ void await_own_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
 // Brings global memory into the L2 cache.
@@ -30,18 +33,23 @@ __device__ __forceinline__ void prefetch(const void *from) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
-// Opens each time that a set number of warps have arrived. A waiter names the parity of the opening that it awaits.
-struct WarpBarrier {
+// Opens each time that it has had a set number of arrivals. A waiter names the parity of the opening that it awaits.
+struct Barrier {
     uint64_t state;
 
-    __device__ void init(int warps) {
-        asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(warps) : "memory");
+    __device__ void init(int arrivals) {
+        asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
     }
 
-    __device__ __forceinline__ void arrive() {
+    __device__ __forceinline__ void arrive_as_warp() {
         __syncwarp();
         if (threadIdx.x % WARP == 0)
             asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+    }
+
+    // Counts as this thread's arrival once the copies that it has started are done.
+    __device__ __forceinline__ void arrive_after_copies() {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(shared_address(this)) : "memory");
     }
 
     __device__ __forceinline__ void wait(int parity) const {

@@ -5,7 +5,7 @@
 //          cell take no more reads than a star with one diagonal.
 #pragma once
 
-#include "sweep.cuh"
+#include "loader.cuh"
 
 #include <cmath>
 
@@ -46,8 +46,7 @@ template <class T> __device__ __forceinline__ Pack<T> shifted(const Pack<T> *own
     return result;
 }
 
-// A thread's unfinished outputs. While plane z is added, of[row][k] belongs to plane z - R + k. They are never cleared:
-// what one segment leaves in them has dropped out before the next one's first output.
+// A thread's unfinished outputs. While plane z is added, of[row][k] belongs to plane z - R + k. 
 template <class T, int R> struct Sums {
     static constexpr int ROWS = rows_per_thread<R>;
     using Weights = Lines<RealOf<T>, R>;
@@ -65,6 +64,14 @@ template <class T, int R> struct Sums {
                 of[row][k] = multiply_add(lines.along_z[2 * R - k], k == R ? centre : on_line,
                                           k < 2 * R ? of[row][k + 1] : Pack<T>{});
         }
+    }
+
+    // Moves one row's sums along with no plane to add.
+    __device__ __forceinline__ Pack<T> take_oldest(int row) {
+#pragma unroll
+        for (int k = 0; k < 2 * R; k++)
+            of[row][k] = of[row][k + 1];
+        return of[row][0];
     }
 
     template <int TRACK, int CHOSEN>
@@ -165,6 +172,17 @@ __device__ __forceinline__ void add_potential(const Operands<T> &operands, bool 
     }
 }
 
+// An output near an end of z: its own part, from the planes at that end, and what wraps around from the other.
+template <class T>
+__device__ __forceinline__ Pack<T> join_ends(const Operands<T> &operands, bool periodic, bool at_top,
+                                             const Pack<T> &from_top, const Pack<T> &from_bottom) {
+    const Pack<T> near = at_top ? from_top : from_bottom, far = at_top ? from_bottom : from_top;
+    const T phase = operands.phases[Operands<T>::NO_WRAP + (at_top ? 9 : -9)];
+    if (!periodic)
+        return near;
+    return operands.phased ? multiply_add(phase, far, near) : multiply_add(RealOf<T>{1}, far, near);
+}
+
 template <class T, int R>
 __global__ void __launch_bounds__(SWEEP_THREADS, 1)
     lines_kernel(const __grid_constant__ Tiling t, const __grid_constant__ Operands<T> operands,
@@ -184,51 +202,73 @@ __global__ void __launch_bounds__(SWEEP_THREADS, 1)
     const int in_slot = (in_tile ? first_row * t.pitch : 0) + column, in_plane = y * t.nx + x;
     const auto count = [&](int row) { return in_tile && y + row < t.ny ? t.nx - x : 0; };
 
-    Sums<T, R> sums{};
+    // Writes one plane's outputs, which begin at y[at].
+    const auto finish = [&](Pack<T>(&results)[ROWS], int64_t at) {
+#pragma unroll
+        for (int row = 0; row < ROWS && is_complex<T> && lines.turned; row++)
+            results[row] = multiply_add(operands.alpha, results[row], Pack<T>{});
+        if (operands.y_in) {
+#pragma unroll
+            for (int row = 0; row < ROWS; row++)
+                results[row] = multiply_add(
+                    operands.beta, load_row<T>(operands.y_in + at + row * t.nx, count(row), aligned), results[row]);
+        }
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            store_row(operands.y + at + row * t.nx, results[row], count(row), aligned);
+    };
+    const auto stashed = [&](int z, int row) -> Pack<T> & {
+        return ring.stash[(z * ROWS + row) * (t.threads - LOADER_THREADS) + thread];
+    };
+
     RingPosition position;
     for (Segment segment(t); segment.exists(); segment.advance(t)) {
+        const int first = segment.begin - segment.margin(t), last = segment.end + segment.margin(t);
         const int64_t grid_start = segment.grid * t.nz * plane_size;
-        int64_t finished = grid_start + int64_t{segment.begin - 2 * R} * plane_size + in_plane; // the point R planes back
-        for (int z = segment.begin - R; z < segment.end + R; z++, finished += plane_size, position.advance(t)) {
+        int64_t newest = int64_t{first} * plane_size + in_plane; // in the grid
+        Sums<T, R> sums{};
+        for (int z = first; z < last; z++, newest += plane_size, position.advance(t)) {
             const bool is_own_plane = z >= segment.begin && z < segment.end;
-            const int64_t newest = finished + int64_t{R} * plane_size;
-            ring.filled[position.slot].wait(position.parity);
-            const Pack<T> *centre = ring.tile(t, position.slot) + in_slot;
-            Pack<T> own[ROWS];
+            Pack<T> potential[ROWS], own[ROWS], oldest[ROWS];
+#pragma unroll
+            for (int row = 0; row < ROWS && is_own_plane; row++) { // asked for early, to arrive during the work
+                if (operands.potential)
+                    potential[row] = load_potential(operands, newest + row * t.nx, count(row), aligned);
+                if (operands.y_in && count(row) > 0)
+                    prefetch(operands.y_in + grid_start + newest + row * t.nx);
+            }
+            ring.await(operands, position);
+            const Pack<T> *centre = ring.tile(t, position) + in_slot;
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
                 own[row] = load_pack(centre + row * t.pitch);
             sums.move_on(own, lines);
-            if (operands.potential && is_own_plane) {
-                Pack<T> potential[ROWS];
-#pragma unroll
-                for (int row = 0; row < ROWS; row++)
-                    potential[row] = load_potential(operands, newest - grid_start + row * t.nx, count(row), aligned);
-#pragma unroll
-                for (int row = 0; row < ROWS; row++)
-                    add_potential(operands, lines.turned, potential[row], own[row], sums.of[row][R]);
-            }
             sums.add_plane(centre, t.pitch, lines);
-            ring.emptied[position.slot].arrive();
-
-            if (operands.y_in && is_own_plane)
-                for (int row = 0; row < ROWS && count(row) > 0; row++)
-                    prefetch(operands.y_in + newest + row * t.nx);
-            if (z - R < segment.begin)
-                continue;
 #pragma unroll
-            for (int row = 0; row < ROWS && is_complex<T> && lines.turned; row++)
-                sums.of[row][0] = multiply_add(operands.alpha, sums.of[row][0], Pack<T>{});
-            if (operands.y_in) {
-#pragma unroll
-                for (int row = 0; row < ROWS; row++) {
-                    const Pack<T> old = load_row<T>(operands.y_in + finished + row * t.nx, count(row), aligned);
-                    sums.of[row][0] = multiply_add(operands.beta, old, sums.of[row][0]);
-                }
+            for (int row = 0; row < ROWS; row++) {
+                if (operands.potential && is_own_plane)
+                    add_potential(operands, lines.turned, potential[row], load_pack(centre + row * t.pitch),
+                                  sums.of[row][R]);
+                oldest[row] = sums.of[row][0];
             }
+            ring.release(position);
+            if (z >= first + 2 * R) {
+                finish(oldest, grid_start + newest - int64_t{R} * plane_size);
+            } else if (segment.closes(t)) {
+#pragma unroll
+                for (int row = 0; row < ROWS; row++)
+                    stashed(z, row) = oldest[row];
+            }
+        }
+
+        // Planes -R to R - 1 wait in the stash, and the sums hold the rest of them, one period on.
+#pragma unroll 1
+        for (int k = 0; k < 2 * R && segment.closes(t); k++) {
+            Pack<T> joined[ROWS];
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
-                store_row(operands.y + finished + row * t.nx, sums.of[row][0], count(row), aligned);
+                joined[row] = join_ends(operands, t.periodic[0], k < R, sums.take_oldest(row), stashed(k, row));
+            finish(joined, grid_start + int64_t{k < R ? t.nz - R + k : k - R} * plane_size + in_plane);
         }
     }
 }
@@ -278,6 +318,7 @@ gridd_status launch_lines(kernel_call *call, const stencil_task &task, TileNeeds
     lines.is_cross = lines.slopes[0] == FLAT && lines.slopes[1] == FLAT && !lines.slopes[2] && !lines.slopes[3];
     needs.lag = R;
     needs.window = 1;
+    needs.can_close = true;
     needs.packs_per_thread = rows_per_thread<R>;
     const std::optional<Tiling> tiling = plan_tiling(*call->stream->device, task, needs);
     if (!tiling)

@@ -1,7 +1,7 @@
 // Any compact stencil, with real or complex weights.
 // Layout:  all 2 * reach + 1 planes that a point needs are in shared memory, and so are the terms.
 // Threads: each takes four points of the tile, a block's width apart, so one read of a term serves four.
-#include "sweep.cuh"
+#include "loader.cuh"
 
 namespace kernels::cuda {
 
@@ -49,11 +49,11 @@ __global__ void __launch_bounds__(SWEEP_THREADS, 1)
     RingPosition oldest, newest;
     const auto await_planes = [&](int count) {
         for (; count > 0; count--, newest.advance(t))
-            ring.filled[newest.slot].wait(newest.parity);
+            ring.await(operands, newest);
     };
     const auto release_planes = [&](int count) {
         for (; count > 0; count--, oldest.advance(t))
-            ring.emptied[oldest.slot].arrive();
+            ring.release(oldest);
     };
     const int64_t plane_size = int64_t{t.ny} * t.nx;
     for (Segment segment(t); segment.exists(); segment.advance(t)) {
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(SWEEP_THREADS, 1)
             T sums[POINTS] = {}, centres[POINTS];
             RingPosition position = oldest;
             for (int plane = 0; plane <= 2 * reach; plane++, position.advance(t)) {
-                const T *tile = ring.tile(t, position.slot)->at;
+                const T *tile = ring.tile(t, position)->at;
 #pragma unroll 2
                 for (int i = terms.first_of_plane[plane]; i < terms.first_of_plane[plane + 1]; i++) {
                     const TileTerm<Weight> term = near_terms[i];

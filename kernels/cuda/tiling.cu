@@ -6,7 +6,10 @@ namespace kernels::cuda {
 
 namespace {
 
-constexpr int SPARE_SLOTS = 3; // beyond the window: two planes on their way, and one so that warps can drift apart
+constexpr int LINE_PACKS = 8;
+// Beyond its window a ring holds about this many packs of the tile. Fewer leave the memory idle; with more, a team's
+// blocks drift apart and lose each other's halos.
+constexpr int SPARE_PACKS = 2000, MIN_SPARE_SLOTS = 2, MAX_SPARE_SLOTS = 6;
 constexpr int SHARED_BYTES_RESERVED = 1024; // by the driver, for each block
 
 // Costs, in units of the time to move one pack to or from device memory.
@@ -31,13 +34,22 @@ bool set_tile(Tiling &t, int pack_size, int tile_rows, int tile_packs, const Dev
     t.tile_rows = tile_rows;
     t.tile_packs = tile_packs;
     t.pitch = tile_packs + 2 * t.halo_packs;
-    t.slot_packs = t.pitch * (tile_rows + 2 * t.needs.reach[1]);
+    t.slot_packs = round_up(t.lead_packs + t.pitch * (tile_rows + 2 * t.needs.reach[1]), LINE_PACKS);
     t.copies = round_up(t.slot_packs * (t.aligned ? 1 : pack_size), LOADER_BATCH * LOADER_THREADS);
     t.tiles_across = divide_up(t.nx, tile_packs * pack_size);
     t.tiles = t.tiles_across * divide_up(t.ny, tile_rows);
-    t.threads = LOADER_THREADS + round_up(tile_packs * tile_rows / t.needs.packs_per_thread, WARP);
-    t.shared_bytes = 2 * MAX_SLOTS * sizeof(uint64_t) + size_t{16} * t.slots * t.slot_packs + sizeof(int) * t.copies + t.needs.own_shared_bytes;
-    return t.shared_bytes <= static_cast<size_t>(device.shared_bytes);
+    const int tile = tile_packs * tile_rows, computing = round_up(tile / t.needs.packs_per_thread, WARP);
+    t.threads = LOADER_THREADS + computing;
+    t.slots = t.needs.window + tune("T_SPARE", std::clamp((SPARE_PACKS + tile / 2) / tile, MIN_SPARE_SLOTS, MAX_SPARE_SLOTS));
+    t.shared_bytes = RING_HEADER_BYTES + size_t{16} * t.slots * t.slot_packs + t.needs.own_shared_bytes +
+                     (sizeof(int) + sizeof(short)) * t.copies;
+
+    const auto limit = static_cast<size_t>(device.shared_bytes);
+    t.stash_packs = 2 * t.needs.lag * t.needs.packs_per_thread * computing;
+    if (!t.needs.can_close || t.nz < 2 * t.needs.lag || t.shared_bytes + size_t{16} * t.stash_packs > limit || !tune("T_STASH", 1))
+        t.stash_packs = 0;
+    t.shared_bytes += size_t{16} * t.stash_packs;
+    return t.shared_bytes <= limit;
 }
 
 void try_teams(Tiling t, const Device &device, Candidate &best) {
@@ -45,7 +57,7 @@ void try_teams(Tiling t, const Device &device, Candidate &best) {
     const int64_t resident = std::min<int64_t>(SWEEP_THREADS / t.threads, static_cast<int64_t>(shared_limit));
     const int64_t capacity = resident * device.multiprocessors;
     const int tile = t.tile_rows * t.tile_packs;
-    const double plane_cost = 2 * tile + HALO_COST * (t.slot_packs - tile);
+    const double plane_cost = 2 * tile + HALO_COST * 2 * (t.needs.reach[1] * t.tile_packs + t.halo_packs * t.tile_rows);
     for (int64_t rounds = 1; rounds <= 4; rounds++) {
         const int64_t planes = divide_up(t.planes, std::max<int64_t>(1, rounds * capacity / t.tiles));
         t.teams = divide_up(t.planes, planes);
@@ -53,9 +65,10 @@ void try_teams(Tiling t, const Device &device, Candidate &best) {
         if (planes > INT32_MAX || blocks > INT32_MAX)
             continue;
         t.planes_per_team = static_cast<int>(planes);
-        const double segments = static_cast<double>(planes) / t.nz + (planes % t.nz && t.nz % planes ? 1 : 0);
+        const double cuts = planes % t.nz == 0 ? 0 : (t.nz % planes == 0 ? 1 : 2); // segments that are not whole grids
+        const double segments = static_cast<double>(planes) / t.nz + cuts / 2;
         const double steps =
-            START_STEPS + static_cast<double>(planes) + EXTRA_PLANE * 2 * t.needs.lag * std::max(segments, 1.0);
+            START_STEPS + static_cast<double>(planes) + EXTRA_PLANE * 2 * t.needs.lag * (t.stash_packs ? cuts + segments / 4 : std::max(segments, 1.0));
         const double cost = steps * (plane_cost * static_cast<double>(divide_up<int64_t>(blocks, device.multiprocessors)) +
                                      STEP_COST * static_cast<double>(divide_up(blocks, capacity)));
         if (cost < best.cost)
@@ -101,8 +114,8 @@ std::optional<Tiling> plan_tiling(const Device &device, const stencil_task &task
     t.needs = needs;
     t.aligned = t.nx % pack_size == 0 && is_aligned(task.x, 16) && is_aligned(task.y, 16) &&
                 is_aligned(task.y_in, 16) && is_aligned(task.potential, 16);
-    t.halo_packs = tune("T_HALO", divide_up(needs.reach[2], pack_size));
-    t.slots = needs.window + tune("T_SPARE", SPARE_SLOTS);
+    t.halo_packs = round_up(divide_up(needs.reach[2], pack_size), LINE_PACKS / 2);
+    t.lead_packs = t.halo_packs % LINE_PACKS;
     t.planes = task.batch * task.n[0];
 
     Candidate best;
@@ -114,7 +127,8 @@ std::optional<Tiling> plan_tiling(const Device &device, const stencil_task &task
     int tried = 0;
     for (const int widest : {512, 128, 64, 48, 32, 16, 8}) {
         int tile_packs = divide_up(row_packs, divide_up(row_packs, widest));
-        tile_packs += tile_packs < row_packs ? tile_packs % 2 : 0; // so that tiles share no 32-byte sector
+        if (tile_packs < row_packs) // tiles then share no cache line, or at least no 32-byte sector
+            tile_packs = round_up(tile_packs, row_packs % LINE_PACKS ? 2 : LINE_PACKS);
         if (tile_packs != tried && (widest >= 32 || best.cost == INFINITY))
             try_heights(t, pack_size, tile_packs, device, best);
         tried = tile_packs;

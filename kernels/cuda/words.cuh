@@ -25,7 +25,11 @@ template <class T> __device__ __forceinline__ T load_once(const T *from) {
 }
 
 template <class T> __device__ __forceinline__ void store_once(T *to, T value) {
+#ifdef PLAINST
+    *reinterpret_cast<Word<sizeof(T)> *>(to) = from_bits<Word<sizeof(T)>>(value);
+#else
     __stcs(reinterpret_cast<Word<sizeof(T)> *>(to), from_bits<Word<sizeof(T)>>(value));
+#endif
 }
 
 template <class T> __device__ __forceinline__ bool same_bits(T a, T b) {
