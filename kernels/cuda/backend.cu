@@ -16,7 +16,7 @@ bool is_fatal(cudaError_t result) {
 // Makes a device current for a scope. It goes back only to a device that an outer guard entered: a fresh thread
 // reports device 0, and "restoring" that would leave a context of half a gigabyte on a GPU that may not be ours.
 class DeviceGuard {
-  public:
+public:
     explicit DeviceGuard(int ordinal) : outer(entered), result(cudaSetDevice(ordinal)) { entered = ordinal; }
     DeviceGuard(const DeviceGuard &) = delete;
     DeviceGuard &operator=(const DeviceGuard &) = delete;
@@ -28,7 +28,7 @@ class DeviceGuard {
 
     gridd_status status(error *failure) const { return check(result, "cudaSetDevice", failure); }
 
-  private:
+private:
     static inline thread_local int entered = -1;
     int outer;
     cudaError_t result;

@@ -16,7 +16,7 @@ __global__ void gather_kernel(const __grid_constant__ index_map map, int64_t wid
     const int64_t words = map.points * width;
     bool saw_stray = false;
     for (int64_t first = first_item(); first < words; first += READS_IN_FLIGHT * item_stride()) {
-        T values[READS_IN_FLIGHT];
+        T values[READS_IN_FLIGHT] = {};
 #pragma unroll
         for (int k = 0; k < READS_IN_FLIGHT; k++) {
             const int64_t i = first + k * item_stride(), point = width == 1 ? i : i / width;
@@ -49,7 +49,8 @@ __global__ void find_stray_kernel(const __grid_constant__ index_map map, unsigne
 gridd_status gather(kernel_call *call, const gather_task *task) {
     const size_t element_bytes = gridd_dtype_bytes(task->dtype), row_bytes = element_bytes * task->features;
     size_t word_bytes = call->level == KERNELS_PLAIN ? element_bytes : 16;
-    while (row_bytes % word_bytes != 0 || !is_aligned(task->x, word_bytes) || !is_aligned(task->y, word_bytes))
+    while (word_bytes > element_bytes &&
+           (row_bytes % word_bytes != 0 || !is_aligned(task->x, word_bytes) || !is_aligned(task->y, word_bytes)))
         word_bytes /= 2;
     unsigned char fill[16];
     for (size_t at = 0; at < sizeof fill; at += element_bytes)

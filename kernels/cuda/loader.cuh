@@ -7,7 +7,7 @@ namespace kernels::cuda {
 
 // Unit is what one copy moves: a pack or an element.
 template <class T, class Unit> class Loader {
-  public:
+public:
     __device__ Loader(const Tiling &tiling, const Operands<T> &arrays, const Ring<T> &memory)
         : t(tiling), operands(arrays), ring(memory) {}
 
@@ -28,7 +28,7 @@ template <class T, class Unit> class Loader {
         await_own_copies();
     }
 
-  private:
+private:
     struct Plane {
         RingPosition position{-1, 0};
         int copied = 0; // the flag of the cells that came from the array
@@ -46,7 +46,7 @@ template <class T, class Unit> class Loader {
     __device__ __forceinline__ Plane start(const Segment &segment, int z, RingPosition position) const {
         if (z < segment.begin - t.needs.reach[0] || z >= segment.end + t.needs.reach[0])
             return {position}; // whatever the slot holds reaches no output
-        const bool needs_halo = t.needs.slopes || (z >= segment.begin && z < segment.end);
+        const bool needs_halo = t.needs.slopes || segment.writes(z);
         const int wanted = needs_halo ? Ring<T>::NEEDED : Ring<T>::INSIDE, z_periods = periods_beyond(z, t.nz);
         const int bytes = z_periods && !t.periodic[0] ? 0 : sizeof(Unit);
         const T *from = operands.x + ((segment.grid - z_periods) * t.nz + z) * (t.ny * t.nx);

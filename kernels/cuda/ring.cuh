@@ -24,6 +24,8 @@ struct Segment {
 
     __device__ bool exists() const { return end > begin; }
 
+    __device__ bool writes(int z) const { return z >= begin && z < end; }
+
     // Whether the kernel joins the ends of z itself, so that no plane is read twice.
     __device__ bool closes(const Tiling &t) const { return t.stash_packs > 0 && end - begin == t.nz; }
 
@@ -35,7 +37,7 @@ struct Segment {
         start_at(0, t);
     }
 
-  private:
+private:
     __device__ void start_at(int z, const Tiling &t) {
         begin = z;
         end = z + min(t.nz - z, planes_after);
@@ -66,6 +68,7 @@ static_assert(sizeof(RingHeader) <= RING_HEADER_BYTES);
 // The block's shared memory, as Tiling::shared_bytes counts it.
 template <class T> struct Ring {
     RingHeader *header;
+    const Barrier *ready;
     Pack<T> *packs, *stash;
     void *own;               // the kernel's
     int *sources;            // for each copy, where in a plane it comes from
@@ -77,8 +80,9 @@ template <class T> struct Ring {
 
     // For all threads of the block, which then must pass a __syncthreads. Cells beyond a zero boundary of y or x are
     // cleared here and never copied.
-    __device__ Ring(const Tiling &t, uint4 *shared)
+    __device__ Ring(const Tiling &t, const Operands<T> &operands, uint4 *shared)
         : header(reinterpret_cast<RingHeader *>(shared)),
+          ready(is_complex<T> && operands.phased ? header->turned : header->landed),
           packs(reinterpret_cast<Pack<T> *>(shared + RING_HEADER_BYTES / sizeof *shared)),
           stash(packs + t.slots * t.slot_packs), own(stash + t.stash_packs),
           sources(reinterpret_cast<int *>(static_cast<char *>(own) + t.needs.own_shared_bytes)),
@@ -104,9 +108,7 @@ template <class T> struct Ring {
     }
 
     // For the computing warps: wait for a plane, read it from its tile's first point, and let it go.
-    __device__ __forceinline__ void await(const Operands<T> &operands, RingPosition position) const {
-        (is_complex<T> && operands.phased ? header->turned : header->landed)[position.slot].wait(position.parity);
-    }
+    __device__ __forceinline__ void await(RingPosition position) const { ready[position.slot].wait(position.parity); }
 
     __device__ __forceinline__ const Pack<T> *tile(const Tiling &t, RingPosition position) const {
         return packs + position.slot * t.slot_packs + (t.lead_packs + t.needs.reach[1] * t.pitch + t.halo_packs);
@@ -116,7 +118,7 @@ template <class T> struct Ring {
         header->emptied[position.slot].arrive_as_warp();
     }
 
-  private:
+private:
     __device__ int source_of(const Tiling &t, int copy) const {
         const int width = t.aligned ? Pack<T>::SIZE : 1, row_length = t.pitch * Pack<T>::SIZE;
         const int element = copy * width - t.lead_packs * Pack<T>::SIZE;

@@ -67,7 +67,7 @@ template <class Visit> gridd_status for_each_dtype(gridd_dtype first, Visit visi
 constexpr int STRIDING_THREADS = 256;
 
 inline int64_t striding_blocks(const kernel_call *call, int64_t items) {
-    return std::min(divide_up<int64_t>(items, STRIDING_THREADS), int64_t{32} * call->stream->device->multiprocessors);
+    return std::min(divide_up<int64_t>(items, STRIDING_THREADS), int64_t{128} * call->stream->device->multiprocessors);
 }
 
 __device__ inline int64_t first_item() {

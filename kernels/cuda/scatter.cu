@@ -8,8 +8,8 @@ namespace kernels::cuda {
 
 namespace {
 
-constexpr double WINDOW_SHARE_OF_L2 = 0.45;
-constexpr int64_t MISS_COST_BYTES = 128; // streamed bytes that take as long as one atomic that misses
+constexpr double WINDOW_SHARE_OF_L2 = 0.5; // the cache has two halves, and a line may be in both
+constexpr int64_t MISS_COST_BYTES = 128;   // streamed bytes that take as long as one atomic that misses
 constexpr int PROBES = 256, PROBE_DISTANCE = 64;
 
 // The slots that one pass updates.
@@ -19,7 +19,8 @@ struct Window {
 };
 
 template <class Value, class Sum, class Reduction>
-__global__ void __launch_bounds__(STRIDING_THREADS) direct_kernel(const __grid_constant__ ScatterJob job, Window window) {
+__global__ void __launch_bounds__(STRIDING_THREADS)
+    direct_kernel(const __grid_constant__ ScatterJob job, Window window) {
     if (window.in_order && *window.in_order) {
         if (window.begin > 0)
             return;
@@ -45,7 +46,8 @@ __global__ void probe_kernel(const __grid_constant__ index_map map, int64_t near
         *in_order = near > PROBES * 3 / 4;
 }
 
-template <class Value, class Sum, class Reduction> __global__ void plain_kernel(const __grid_constant__ ScatterJob job) {
+template <class Value, class Sum, class Reduction>
+__global__ void plain_kernel(const __grid_constant__ ScatterJob job) {
     const scatter_task &task = job.task;
     bool saw_stray = false;
     for (int64_t i = first_item(); i < task.map.points * task.features; i += item_stride()) {
@@ -63,10 +65,10 @@ int64_t count_passes(const Device &device, const scatter_task &task) {
     const index_map &map = task.map;
     const auto row_bytes = static_cast<int64_t>(task.features * gridd_dtype_bytes(task.y_dtype));
     const auto point_bytes = static_cast<int64_t>(map.axes * gridd_dtype_bytes(map.dtype)) + row_bytes;
-    const double share = getenv("T_SHARE") ? atof(getenv("T_SHARE")) : WINDOW_SHARE_OF_L2; // TUNING
-    const int64_t passes =
-        divide_up(map.cells * row_bytes, static_cast<int64_t>(share * static_cast<double>(device.l2_bytes)));
-    const bool pays = map.points >= map.cells / 2 && map.points > PROBE_DISTANCE && passes * point_bytes <= MISS_COST_BYTES;
+    const int64_t passes = divide_up(map.cells * row_bytes,
+                                     static_cast<int64_t>(WINDOW_SHARE_OF_L2 * static_cast<double>(device.l2_bytes)));
+    const bool pays =
+        map.points >= map.cells / 2 && map.points > PROBE_DISTANCE && passes * point_bytes <= MISS_COST_BYTES;
     return pays ? passes : 1;
 }
 
@@ -78,13 +80,11 @@ gridd_status scatter_directly(kernel_call *call, const ScatterJob &job) {
     call->method = passes > 1 ? "passes" : "direct";
     if (in_order)
         TRY(launch(call, "launching scatter (probe)", probe_kernel, 1, PROBES, 0, task.map, cells / 16, in_order));
-    int64_t blocks = striding_blocks(call, job.quads);
-    if (getenv("T_BLOCKS")) blocks = std::min<int64_t>(divide_up<int64_t>(job.quads, 256), atol(getenv("T_BLOCKS"))); // TUNING
+    const int64_t blocks = striding_blocks(call, job.quads);
     return with_reduction(task, [&](auto value, auto sum, auto reduction) {
         for (int64_t pass = 0; pass < passes; pass++)
             TRY(launch(call, "launching scatter", direct_kernel<decltype(value), decltype(sum), decltype(reduction)>,
-                       blocks, STRIDING_THREADS, 0, job,
-                       Window{pass * slots, (pass + 1) * slots, in_order}));
+                       blocks, STRIDING_THREADS, 0, job, Window{pass * slots, (pass + 1) * slots, in_order}));
         return GRIDD_OK;
     });
 }
@@ -92,7 +92,8 @@ gridd_status scatter_directly(kernel_call *call, const ScatterJob &job) {
 gridd_status scatter_plainly(kernel_call *call, const ScatterJob &job) {
     call->method = "plain";
     return with_reduction(job.task, [&](auto value, auto sum, auto reduction) {
-        return launch(call, "launching scatter (plain)", plain_kernel<decltype(value), decltype(sum), decltype(reduction)>,
+        return launch(call, "launching scatter (plain)",
+                      plain_kernel<decltype(value), decltype(sum), decltype(reduction)>,
                       striding_blocks(call, job.task.map.points * job.task.features), STRIDING_THREADS, 0, job);
     });
 }

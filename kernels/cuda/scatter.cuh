@@ -100,7 +100,8 @@ __device__ __forceinline__ void load_quad(const ScatterJob &job, int64_t number,
             locate_packed<int64_t>(task.map, number, quad.slot, saw_stray);
         return;
     }
-    const int64_t group = task.features == 1 ? number : number / task.features, feature = number - group * task.features;
+    const int64_t group = task.features == 1 ? number : number / task.features,
+                  feature = number - group * task.features;
 #pragma unroll
     for (int k = 0; k < QUAD; k++) {
         const int64_t point = group * QUAD + k;

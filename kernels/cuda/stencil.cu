@@ -68,7 +68,7 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) {
     return with_floating_type(task->dtype, [&](auto zero) {
         using T = decltype(zero);
         bool ran = false;
-        if (call->level != KERNELS_PLAIN && !getenv("T_TILED"))
+        if (call->level != KERNELS_PLAIN)
             TRY(stencil_by_lines<T>(call, *task, &ran));
         if (call->level != KERNELS_PLAIN && !ran)
             TRY(stencil_by_tiles(call, *task, &ran));

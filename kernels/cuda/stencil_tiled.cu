@@ -21,11 +21,11 @@ struct Terms {
 };
 
 template <class T, class Weight>
-__global__ void __launch_bounds__(SWEEP_THREADS, 1)
+__global__ void __launch_bounds__(MAX_THREADS, 1)
     tiled_kernel(const __grid_constant__ Tiling t, const __grid_constant__ Operands<T> operands,
                  const __grid_constant__ Terms terms) {
     extern __shared__ uint4 shared[];
-    const Ring<T> ring(t, shared);
+    const Ring<T> ring(t, operands, shared);
     const int pitch = t.pitch * Pack<T>::SIZE, width = t.tile_packs * Pack<T>::SIZE, reach = t.needs.reach[0];
     auto *near_terms = static_cast<TileTerm<Weight> *>(ring.own);
     for (int i = static_cast<int>(threadIdx.x); i < terms.count; i += t.threads) {
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(SWEEP_THREADS, 1)
     RingPosition oldest, newest;
     const auto await_planes = [&](int count) {
         for (; count > 0; count--, newest.advance(t))
-            ring.await(operands, newest);
+            ring.await(newest);
     };
     const auto release_planes = [&](int count) {
         for (; count > 0; count--, oldest.advance(t))
@@ -90,6 +90,7 @@ template <class T, class Weight>
 gridd_status launch_tiled(kernel_call *call, const stencil_task &task, TileNeeds needs, bool *ran) {
     needs.lag = needs.reach[0];
     needs.window = 2 * needs.reach[0] + 1;
+    needs.max_threads = MAX_THREADS;
     needs.packs_per_thread = POINTS / Pack<T>::SIZE;
     needs.own_shared_bytes = task.term_count * sizeof(TileTerm<Weight>);
     const std::optional<Tiling> tiling = plan_tiling(*call->stream->device, task, needs);

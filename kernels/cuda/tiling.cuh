@@ -11,23 +11,21 @@
 
 namespace kernels::cuda {
 
-#ifndef CT
-#define CT 384
-#define LT 128
-#endif
-constexpr int LOADER_THREADS = LT, COMPUTE_THREADS = CT, SWEEP_THREADS = LOADER_THREADS + COMPUTE_THREADS;
-constexpr int LOADER_BATCH = 4; // copies that a thread starts at once
+constexpr int LOADER_THREADS = 4 * WARP;
+constexpr int MAX_THREADS = LOADER_THREADS + 512; // which leaves each 96 registers
+constexpr int LOADER_BATCH = 4;                   // copies that a thread starts at once
 constexpr int MAX_SLOTS = 24, RING_HEADER_BYTES = 640;
 constexpr int MAX_PLANE_BITS = 25; // a position in a plane shares an int with six bits of flags
 
 // What a kernel asks of its tiles.
 struct TileNeeds {
-    int reach[3];        // of the stencil along z, y and x
-    bool corners;        // some term leaves a point along both y and x
-    bool slopes;         // some term leaves its plane along y or x too
-    int lag;             // a point is finished this many planes after its own
-    int window;          // planes that must be in shared memory at once
-    bool can_close;      // given a stash, the kernel joins the two ends of z itself
+    int reach[3];    // of the stencil along z, y and x
+    bool corners;    // some term leaves a point along both y and x
+    bool slopes;     // some term leaves its plane along y or x too
+    int lag;         // a point is finished this many planes after its own
+    int window;      // planes that must be in shared memory at once
+    bool can_close;  // given a stash, the kernel joins the two ends of z itself
+    int max_threads; // the loaders included
     int packs_per_thread;
     size_t own_shared_bytes;
 };
@@ -39,11 +37,11 @@ struct Tiling {
     bool aligned; // rows are whole packs, so copies and stores take 16 bytes; else they take an element
 
     int tile_rows, tile_packs, halo_packs;
-    int lead_packs; // before a slot's first row, so that rows of a tile start on a cache line in the order of copying
+    int lead_packs;  // before a slot's first row, so that rows of a tile start on a cache line in the order of copying
     int stash_packs; // 0 if there is no stash
     int pitch, slot_packs; // of a row and of a plane in shared memory, halos included
-    int slots; // planes in the ring
-    int copies; // that fill one slot, rounded up to whole batches
+    int slots;             // planes in the ring
+    int copies;            // that fill one slot, rounded up to whole batches
     int tiles_across, tiles;
     int64_t planes, teams;
     int planes_per_team;

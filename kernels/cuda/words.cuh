@@ -25,11 +25,7 @@ template <class T> __device__ __forceinline__ T load_once(const T *from) {
 }
 
 template <class T> __device__ __forceinline__ void store_once(T *to, T value) {
-#ifdef PLAINST
-    *reinterpret_cast<Word<sizeof(T)> *>(to) = from_bits<Word<sizeof(T)>>(value);
-#else
     __stcs(reinterpret_cast<Word<sizeof(T)> *>(to), from_bits<Word<sizeof(T)>>(value));
-#endif
 }
 
 template <class T> __device__ __forceinline__ bool same_bits(T a, T b) {
@@ -49,6 +45,36 @@ template <class T> struct alignas(16) Pack {
 template <class T> __device__ __forceinline__ Pack<T> load_pack(const Pack<T> *from) {
     const uint4 bits = *reinterpret_cast<const uint4 *>(from);
     return from_bits<Pack<T>>(bits);
+}
+
+// The first `count` elements at `from`, which are all or none if `aligned`.
+// Stored is T, or its real type, which then lands in the real parts.
+template <class T, class Stored>
+__device__ __forceinline__ Pack<T> load_elements(const Stored *from, int count, bool aligned) {
+    if constexpr (std::is_same_v<T, Stored>)
+        if (aligned)
+            return count > 0 ? load_pack(reinterpret_cast<const Pack<T> *>(from)) : Pack<T>{};
+    Pack<T> pack{};
+#pragma unroll
+    for (int i = 0; i < Pack<T>::SIZE; i++) {
+        if constexpr (std::is_same_v<T, Stored>)
+            pack.at[i] = i < count ? from[i] : T{};
+        else
+            pack.at[i].re = i < count ? from[i] : 0;
+    }
+    return pack;
+}
+
+template <class T> __device__ __forceinline__ void store_elements(T *to, const Pack<T> &pack, int count, bool aligned) {
+    if (aligned) {
+        if (count > 0)
+            store_once(reinterpret_cast<Pack<T> *>(to), pack);
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < Pack<T>::SIZE; i++)
+        if (i < count)
+            store_once(to + i, pack.at[i]);
 }
 
 } // namespace kernels::cuda
