@@ -39,8 +39,10 @@ static void become_background(char **argv, int ready) {
     drop_thread_settings();
     dup2(ready, READY_DESCRIPTOR);
     const int nowhere = open("/dev/null", O_RDWR);
-    dup2(nowhere, STDIN_FILENO);
-    dup2(nowhere, STDOUT_FILENO);
+    if (nowhere >= 0) {
+        dup2(nowhere, STDIN_FILENO);
+        dup2(nowhere, STDOUT_FILENO);
+    }
     closefrom(READY_DESCRIPTOR + 1);
     if (setenv(BACKGROUND_VARIABLE, "1", 1) == 0 && realpath("/proc/self/exe", program))
         execv(program, argv);

@@ -6,3 +6,7 @@ if(NOT GRIDD_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
   set_tests_properties(install PROPERTIES LABELS install TIMEOUT 300)
 endif()
+
+# If this fails, run: cmake --build build --target manual
+add_test(NAME manual_is_current
+  COMMAND ${CMAKE_COMMAND} -E compare_files ${GRIDD_GENERATED}/parameters.md ${PROJECT_SOURCE_DIR}/docs/parameters.md)

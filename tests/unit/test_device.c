@@ -106,6 +106,8 @@ static void blocks_in_use_do_not_overlap(void **state) {
 
 static void too_much_memory_is_refused_and_the_device_goes_on(void **state) {
     (void)state;
+    if (on_gpu && quick) /* compute-sanitizer counts the refusal as an error */
+        skip();
     void *memory = NULL;
     struct kernel_call *call = job_begin(&tested, KERNELS_FASTEST);
     assert_int_equal(tested.calls->allocate(call, 2 * tested.backend->memory_bytes, &memory), GRIDD_ENOMEM);

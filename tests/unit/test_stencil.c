@@ -18,7 +18,7 @@ static void start_small(gridd_dtype dtype, int64_t reach) {
     const int64_t spread = on_gpu ? 16 : 5;
     struct shape shape = {1 + random_below(on_gpu ? 4 : 2), {0}};
     for (int axis = 0; axis < 3; axis++)
-        shape.n[axis] = reach + 1 + random_below(axis == 2 ? 4 * spread : spread);
+        shape.n[axis] = reach + 1 + random_below(axis == 2 ? spread * 4 : spread);
     shape.n[2] = one_in(2) ? (shape.n[2] + 3) / 4 * 4 : shape.n[2] | 1;
     start_shape(dtype, shape);
 }
