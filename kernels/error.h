@@ -15,6 +15,8 @@ struct error {
 #define FAIL(error, code, ...)                                                                                         \
     ((void)snprintf((error)->message, sizeof(error)->message, __VA_ARGS__), (error)->status = (code))
 
+#define FAIL_FOR_HOST_MEMORY(error) FAIL(error, GRIDD_ENOMEM, "the daemon is out of host memory")
+
 /* Passes a failure up. Only where the caller holds nothing that needs releasing. */
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \

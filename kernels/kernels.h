@@ -15,6 +15,12 @@ extern "C" {
 /* Work on one stream runs in order, perhaps after the call has returned. One thread uses it at a time. */
 struct stream;
 
+/* A stream remembers this many places in its work, numbered from 0. */
+enum { STREAM_MARKS = 32 };
+
+/* Work that was captured once, to be launched as a whole. */
+struct graph;
+
 /* Which methods a back end may choose from. Tests and troubleshooting lower it. */
 enum kernel_level {
     KERNELS_FASTEST,
@@ -136,14 +142,48 @@ struct backend_calls {
     gridd_status (*allocate)(struct kernel_call *call, size_t bytes, void **memory);
     /* Takes effect after the stream's earlier work. `bytes` is what was asked of `allocate`. */
     void (*release)(struct kernel_call *call, void *memory, size_t bytes);
-    /* Hands the pool's unused memory back to the system. Safe from any thread. */
+    /* Hands most of the pool's unused memory back to the system. Safe from any thread. */
     void (*trim)(struct backend *backend);
 
+    /* Locks host pages for the two calls below. Optional. Unpinning stalls the whole device, so it should be rare. */
+    gridd_status (*pin)(struct kernel_call *call, void *host, size_t bytes);
+    void (*unpin)(struct kernel_call *call, void *host);
+    /* These use `host` until the stream gets there. It lies within one pinned range, or outside all. */
+    gridd_status (*start_upload)(struct kernel_call *call, void *to, const void *host, size_t bytes);
+    gridd_status (*start_download)(struct kernel_call *call, void *host, const void *from, size_t bytes);
+
+    /* These are for memory that is not pinned, and are done with it on return. So a download waits. */
     gridd_status (*upload)(struct kernel_call *call, void *to, const void *host, size_t bytes);
-    /* Waits: the bytes are there on return. */
     gridd_status (*download)(struct kernel_call *call, void *host, const void *from, size_t bytes);
     gridd_status (*copy)(struct kernel_call *call, void *to, const void *from, size_t bytes);
     gridd_status (*fill)(struct kernel_call *call, void *to, gridd_dtype dtype, int64_t count, union element value);
+
+    /* From another device of the same back end. */
+    gridd_status (*copy_from_peer)(struct kernel_call *call, void *to, const struct backend *peer, const void *from,
+                                   size_t bytes);
+    /* A download that needs none of the device's streams. Waits. Safe from any thread. */
+    gridd_status (*fetch)(const struct backend *backend, void *host, const void *from, size_t bytes,
+                          struct error *error);
+
+    /* Optional. A zeroed block that shares no page with another, and that other processes can map. */
+    gridd_status (*allocate_exported)(struct kernel_call *call, size_t bytes, void **memory, gridd_cuda_memory *name);
+    /* Stalls the whole device. */
+    void (*release_exported)(struct kernel_call *call, void *memory);
+
+    /* Optional. Between these two, the stream's work is captured instead of run, and a primitive that would have to
+     * wait fails with GRIDD_EINVAL. A graph keeps the addresses that it was given, and runs on any stream. */
+    gridd_status (*begin_graph)(struct kernel_call *call);
+    /* With `graph` NULL, drops what was captured. */
+    gridd_status (*end_graph)(struct kernel_call *call, struct graph **graph);
+    gridd_status (*launch_graph)(struct kernel_call *call, struct graph *graph);
+    void (*free_graph)(struct kernel_call *call, struct graph *graph);
+
+    /* Moves a mark to the present end of the stream. */
+    gridd_status (*mark)(struct kernel_call *call, int mark);
+    /* Whether the work before a mark is done. Never waits. */
+    gridd_status (*reached)(struct kernel_call *call, int mark, bool *done);
+    /* Holds the stream's later work back until `other` gets to where its mark now is. */
+    gridd_status (*follow)(struct kernel_call *call, struct stream *other, int mark);
 
     /* Waits for the stream. GRIDD_ELOST from any call means that the device will not work again in this process. */
     gridd_status (*finish)(struct kernel_call *call);
@@ -163,11 +203,12 @@ struct backend {
     const struct backend_calls *calls;
     char description[160]; /* such as "NVIDIA H100 80GB HBM3, sm_90" */
     size_t memory_bytes;
-    int streams; /* how many are worth running at once */
+    bool runs_one_job;  /* a job takes the whole device, and is done when its calls return */
+    size_t piece_bytes; /* of input that take a few milliseconds: where a long job should pause */
 };
 
-/* The CPU, on as many threads as OpenMP gives, and with `memory_bytes` for arrays. */
-gridd_status cpu_backend_open(size_t memory_bytes, struct backend **backend, struct error *error);
+/* The CPU, or one of `parts` equal shares of OpenMP's threads, with `memory_bytes` for arrays. */
+gridd_status cpu_backend_open(size_t memory_bytes, int parts, struct backend **backend, struct error *error);
 
 /* The CUDA back end is a module, opened at run time. It exports one object of this type. */
 struct cuda_module {

@@ -5,8 +5,10 @@ target_link_libraries(operations PUBLIC kernel_interface PkgConfig::jansson m)
 
 add_executable(gridd
   main.c config.c detach.c
-  net/address.c net/messages.c net/service.c net/status.c net/transport.c
-  core/arrays.c core/commands.c core/devices.c core/jobs.c core/scheduler.c)
+  net/address.c net/client.c net/control.c net/messages.c net/ring.c net/service.c net/side.c net/status.c
+  net/transport.c
+  core/arrays.c core/checked_jobs.c core/commands.c core/devices.c core/handles.c core/jobs.c core/lanes.c
+  core/offers.c core/pace.c core/programs.c core/regions.c core/transfers.c core/turns.c core/workers.c)
 target_link_libraries(gridd PRIVATE operations kernels_cpu nng::nng PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(gridd PRIVATE CUDA_MODULE_FROM_PROGRAM="../${CMAKE_INSTALL_LIBDIR}/gridd/cuda.so")
 

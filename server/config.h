@@ -12,6 +12,7 @@ struct config {
     int address_count;
     const char *devices;
     enum kernel_level level;
+    size_t max_pinned_bytes;
     double idle_exit_seconds;
     bool detach, help, version;
 };

@@ -10,7 +10,7 @@
 
 enum { EXIT_USAGE = 2 };
 
-/* Each client takes a descriptor. */
+/* Each client takes up to three descriptors. */
 static void allow_all_descriptors(void) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
@@ -22,6 +22,7 @@ static void allow_all_descriptors(void) {
 static gridd_status serve(struct config *config, struct devices *devices, struct error *error) {
     for (int i = 0; i < config->address_count; i++) /* before the devices, which take long to open */
         TRY(address_claim(&config->addresses[i], error));
+    devices->pinned.limit = config->max_pinned_bytes;
     TRY(devices_open(devices, config->devices, config->level, error));
     const struct service_options options = {devices, config->addresses, config->address_count,
                                             config->idle_exit_seconds, detach_report_ready};

@@ -60,6 +60,7 @@ conformance() {
 for stage; do
     IFS=: read -r name filter <<<"$stage"
     sanitizer=("${COMPUTE_SANITIZER:-compute-sanitizer}" --tool "${name%-daemon}" --error-exitcode 86)
+    if [[ $name == racecheck* ]]; then export GRIDD_RACECHECK=1; else unset GRIDD_RACECHECK; fi
     case $name in
     unit) run "$bin/test_kernels" cuda ${filter:+"$filter"} ;;
     service) service ;;

@@ -20,8 +20,10 @@ static void print_status(const json_t *status) {
     const double mebibyte = 1 << 20;
     printf("gridd %s, process %.0f, %s, up for %.0f s\n", text_field(status, "version"), number_field(status, "pid"),
            truth_field(status, "ready") ? "ready" : "not ready", number_field(status, "uptime_seconds"));
-    printf("sessions %.0f, arrays %.0f, jobs done %.0f, jobs failed %.0f\n\n", number_field(status, "sessions"),
+    printf("sessions %.0f, arrays %.0f, jobs done %.0f, jobs failed %.0f\n", number_field(status, "sessions"),
            number_field(status, "arrays"), number_field(status, "jobs_done"), number_field(status, "jobs_failed"));
+    printf("shared memory %.1f of %.0f MiB\n\n", number_field(status, "pinned_bytes") / mebibyte,
+           number_field(status, "pinned_limit") / mebibyte);
     printf("%-8s %8s %12s %12s  %s\n", "device", "sessions", "MiB in use", "MiB in all", "description");
     size_t i;
     const json_t *device;

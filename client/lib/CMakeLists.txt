@@ -1,4 +1,5 @@
-set(sources arrays.c channel.c connection.c jobs.c private_daemon.c session.c)
+set(sources
+  arrays.c buffers.c channel.c connection.c jobs.c local.c private_daemon.c session.c socket.c staging.c transfers.c)
 
 add_library(libgridd SHARED ${sources})
 add_library(libgridd_static STATIC ${sources})

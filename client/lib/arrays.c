@@ -1,4 +1,4 @@
-/* Making, moving and freeing resident arrays. */
+/* Making, describing, sharing and freeing resident arrays. */
 #include "internal.h"
 
 static gridd_status check_layout(gridd_dtype dtype, const gridd_shape *shape, struct failure *fault) {
@@ -19,61 +19,10 @@ static gridd_status check_layout(gridd_dtype dtype, const gridd_shape *shape, st
 static gridd_status create(gridd *g, struct caller *caller, gridd_dtype dtype, gridd_shape shape, gridd_array *array) {
     struct wire_command command = {.code = WIRE_CREATE, .dtype = dtype, .shape = shape};
     struct failure fault;
-    const gridd_status status = check_layout(dtype, &shape, &fault) == GRIDD_OK ? gridd__admit(g, caller, &command)
-                                                                                : gridd__refuse(g, caller, &fault);
-    array->handle = command.handle = ++g->last_handle; /* only now, as handles must rise in the order sent */
-    if (status == GRIDD_OK)
-        gridd__send(g, caller, &command);
-    return status;
-}
-
-static struct wire_command transfer(enum wire_code code, uint8_t flags, gridd_array array, size_t offset,
-                                    size_t bytes) {
-    const uint32_t first = bytes < WIRE_CHUNK_BYTES ? (uint32_t)bytes : WIRE_CHUNK_BYTES;
-    return (struct wire_command){
-        .code = code, .flags = flags, .handle = array.handle, .span = {offset, bytes, 0, first}};
-}
-
-static bool next_chunk(struct wire_span *span) {
-    span->chunk_start += span->chunk_bytes;
-    if (span->chunk_bytes > span->bytes - span->chunk_start)
-        span->chunk_bytes = (uint32_t)(span->bytes - span->chunk_start);
-    return span->chunk_bytes > 0;
-}
-
-static gridd_status refuse_null_data(gridd *g, struct caller *caller) {
-    struct failure fault;
-    SET_FAILURE(&fault, GRIDD_EINVAL, "the pointer to an array's data is NULL");
-    return gridd__refuse(g, caller, &fault);
-}
-
-static gridd_status upload(gridd *g, struct caller *caller, struct wire_command command, const char *data) {
-    if (!data && command.span.bytes > 0)
-        return refuse_null_data(g, caller);
-    do {
-        command.data = data ? data + command.span.chunk_start : NULL;
-        const gridd_status status = gridd__admit(g, caller, &command);
-        if (status != GRIDD_OK)
-            return status;
-        gridd__send(g, caller, &command);
-    } while (next_chunk(&command.span) && g->stuck.status == GRIDD_OK); /* the daemon would skip the rest */
-    return GRIDD_OK;
-}
-
-static gridd_status download(gridd *g, struct caller *caller, struct wire_command command, char *data) {
-    if (!data && command.span.bytes > 0) {
-        refuse_null_data(g, caller);
-        return gridd__catch_up(g, caller, NULL);
-    }
-    struct question question = {0};
-    while (question.failure.status == GRIDD_OK && gridd__await_room(g, &command) == GRIDD_OK) {
-        gridd__ask(g, &command, &question, data ? data + command.span.chunk_start : NULL);
-        caller->last_command = g->commands;
-        if (!next_chunk(&command.span))
-            break;
-    }
-    const gridd_status status = gridd__hear(g, caller, &question);
-    nng_msg_free(question.answer);
+    if (check_layout(dtype, &shape, &fault) != GRIDD_OK)
+        return gridd__refuse(g, caller, &fault);
+    const gridd_status status = gridd__send_new(g, caller, &command);
+    array->handle = command.handle;
     return status;
 }
 
@@ -91,37 +40,12 @@ gridd_array gridd_put(gridd *g, const void *data, gridd_dtype dtype, gridd_shape
     if (!caller)
         return array;
     const int64_t bytes = gridd_array_bytes(dtype, &shape);
-    gridd_status status = !data && bytes > 0 ? refuse_null_data(g, caller) : create(g, caller, dtype, shape, &array);
-    if (status == GRIDD_OK)
-        status = upload(g, caller, transfer(WIRE_WRITE, WIRE_SPAN_WHOLE, array, 0, (size_t)bytes), data);
-    gridd__leave(g, status);
+    if (!data && bytes > 0)
+        gridd__fill(g, caller, array, NULL, (size_t)bytes); /* which refuses, before any array is made */
+    else if (create(g, caller, dtype, shape, &array) == GRIDD_OK)
+        gridd__fill(g, caller, array, data, (size_t)bytes);
+    gridd__leave(g, GRIDD_OK);
     return array;
-}
-
-static gridd_status write_span(gridd *g, struct wire_command command, const void *data) {
-    struct caller *caller = gridd__enter(g);
-    return caller ? gridd__leave(g, upload(g, caller, command, data)) : gridd__unusable();
-}
-
-static gridd_status read_span(gridd *g, struct wire_command command, void *data) {
-    struct caller *caller = gridd__enter(g);
-    return caller ? gridd__leave(g, download(g, caller, command, data)) : gridd__unusable();
-}
-
-gridd_status gridd_set(gridd *g, gridd_array array, const void *data, size_t bytes) {
-    return write_span(g, transfer(WIRE_WRITE, WIRE_SPAN_WHOLE, array, 0, bytes), data);
-}
-
-gridd_status gridd_write(gridd *g, gridd_array array, size_t offset, const void *data, size_t bytes) {
-    return write_span(g, transfer(WIRE_WRITE, 0, array, offset, bytes), data);
-}
-
-gridd_status gridd_get(gridd *g, gridd_array array, void *data, size_t bytes) {
-    return read_span(g, transfer(WIRE_READ, WIRE_SPAN_WHOLE, array, 0, bytes), data);
-}
-
-gridd_status gridd_read(gridd *g, gridd_array array, size_t offset, void *data, size_t bytes) {
-    return read_span(g, transfer(WIRE_READ, 0, array, offset, bytes), data);
 }
 
 gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *dtype, gridd_shape *shape) {
@@ -146,10 +70,57 @@ gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *dtype, gri
 }
 
 void gridd_free(gridd *g, gridd_array array) {
-    const struct wire_command command = {.code = WIRE_FREE, .handle = array.handle};
-    if (!array.handle || !gridd__enter(g))
-        return;
-    if (gridd__await_room(g, &command) == GRIDD_OK)
-        gridd__queue(g, &command);
-    gridd__leave(g, GRIDD_OK);
+    if (array.handle)
+        gridd__discard(g, &(struct wire_command){.code = WIRE_FREE, .handle = array.handle});
+}
+
+/* Asks a question whose answer has a fixed size. */
+static gridd_status consult_for(gridd *g, struct caller *caller, const struct wire_command *command, void *to,
+                                size_t bytes) {
+    nng_msg *answer = NULL;
+    const gridd_status status = gridd__consult(g, caller, command, &answer);
+    if (status == GRIDD_OK && to)
+        memcpy(to, nng_msg_body(answer), bytes < nng_msg_len(answer) ? bytes : nng_msg_len(answer));
+    nng_msg_free(answer);
+    return status;
+}
+
+gridd_status gridd_export(gridd *g, gridd_array array, gridd_cuda_memory *memory) {
+    struct caller *caller = gridd__enter(g);
+    const struct wire_command command = {.code = WIRE_EXPORT, .handle = array.handle};
+    return caller ? gridd__leave(g, consult_for(g, caller, &command, memory, sizeof *memory)) : gridd__unusable();
+}
+
+/* Gives the offer's handle, which the caller frees. */
+static gridd_array offer(gridd *source, gridd_array array, uint8_t token[WIRE_TOKEN_BYTES], struct failure *fault) {
+    struct caller *caller = gridd__enter(source);
+    struct wire_command command = {.code = WIRE_OFFER, .handle = array.handle};
+    gridd_status status = gridd__unusable();
+    if (caller) {
+        gridd__await_room(source, &command, NO_DEADLINE);
+        command.number = ++source->last_handle;
+        status = gridd__leave(source, consult_for(source, caller, &command, token, WIRE_TOKEN_BYTES));
+    }
+    /* The loss of the source must not pass for that of the connection that hears of it. */
+    const bool source_is_lost = status == GRIDD_ELOST || status == GRIDD_EPROTOCOL || status == GRIDD_ECONNECT;
+    SET_FAILURE(fault, source_is_lost ? GRIDD_ESTALE : status, "the source of a copy failed: %.900s",
+                gridd_message(source));
+    return (gridd_array){command.number};
+}
+
+gridd_array gridd_copy_from(gridd *g, gridd *source, gridd_array array) {
+    uint8_t token[WIRE_TOKEN_BYTES] = {0};
+    struct failure fault;
+    const gridd_array offered = offer(source, array, token, &fault);
+    struct wire_command take = {.code = WIRE_TAKE, .handle = UNUSABLE_ARRAY.handle, .data = token};
+    struct caller *caller = gridd__enter(g);
+    if (caller) {
+        if (fault.status != GRIDD_OK)
+            gridd__refuse(g, caller, &fault);
+        else if (gridd__send_new(g, caller, &take) == GRIDD_OK)
+            gridd__await_device(g, NO_DEADLINE);
+        gridd__leave(g, GRIDD_OK);
+    }
+    gridd_free(source, offered);
+    return (gridd_array){take.handle};
 }

@@ -12,12 +12,10 @@ static const char *given_or_environment(const char *given, const char *variable)
 }
 
 /* With the lock held. The caller frees question->answer. */
-static gridd_status ask_control(gridd *g, enum wire_code code, const char *text, struct question *question,
-                                const struct timespec *deadline) {
-    const struct wire_command command = {.code = code, .text = text};
-    if (strlen(text) >= WIRE_MAX_TEXT)
-        return SET_FAILURE(&question->failure, GRIDD_EINVAL, "the name '%.40s...' is too long", text);
-    if (gridd__await_room(g, &command) == GRIDD_OK)
+static gridd_status ask_control(gridd *g, struct wire_command command, struct question *question, int64_t deadline) {
+    if (command.text && strlen(command.text) >= WIRE_MAX_TEXT)
+        return SET_FAILURE(&question->failure, GRIDD_EINVAL, "the name '%.40s...' is too long", command.text);
+    if (gridd__await_room(g, &command, NO_DEADLINE) == GRIDD_OK)
         gridd__ask(g, &command, question, NULL);
     if (gridd__await_answers(g, question, deadline) == GRIDD_ETIMEOUT)
         SET_FAILURE(&question->failure, GRIDD_ECONNECT, "the daemon at %s does not answer; is it frozen?", g->url);
@@ -27,20 +25,23 @@ static gridd_status ask_control(gridd *g, enum wire_code code, const char *text,
 }
 
 static gridd_status join(gridd *g, const char *url, const char *device) {
-    const gridd_status opened = gridd__open_channel(g, url);
+    const gridd_status opened = gridd__open_socket(g, url);
     if (opened != GRIDD_OK)
         return opened;
     struct question hello = {0};
-    const struct timespec deadline = gridd__deadline(HELLO_SECONDS);
+    const struct wire_command command = {.code = WIRE_HELLO, .text = device ? device : ""};
     pthread_mutex_lock(&g->lock);
-    const gridd_status status = ask_control(g, WIRE_HELLO, device ? device : "", &hello, &deadline);
+    const gridd_status status = ask_control(g, command, &hello, gridd__deadline(HELLO_SECONDS));
     pthread_mutex_unlock(&g->lock);
     if (status == GRIDD_OK) {
         struct wire_reader in = {nng_msg_body(hello.answer), nng_msg_len(hello.answer), NULL};
         (void)snprintf(g->device, sizeof g->device, "%s", wire_take_text(&in));
         (void)snprintf(g->fallback_reason, sizeof g->fallback_reason, "%s", wire_take_text(&in));
+        const uint8_t *token = wire_take(&in, WIRE_TOKEN_BYTES);
+        if (token)
+            gridd__attach_rings(g, token);
     } else {
-        gridd__close_channel(g);
+        gridd__close_socket(g);
         g->lost = hello.failure;
     }
     nng_msg_free(hello.answer);
@@ -51,11 +52,8 @@ static gridd *new_connection(void) {
     gridd *g = calloc(1, sizeof *g);
     if (!g)
         return NULL;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&g->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    g->bell = &g->own_bell;
+    pthread_mutex_init(&g->side_lock, NULL);
     pthread_mutex_init(&g->lock, NULL);
     /* A random start keeps another connection's array from passing for one of ours. */
     g->last_handle = (uint64_t)nng_random() << 30 ^ nng_random();
@@ -83,13 +81,15 @@ gridd *gridd_connect(const char *url) {
 void gridd_close(gridd *g) {
     if (!g || gridd__forked())
         return;
-    gridd__close_channel(g);
+    gridd__close_socket(g);
+    gridd__detach_rings(g);
+    gridd__free_buffers(g);
     while (g->callers) {
         struct caller *caller = g->callers;
         g->callers = caller->next;
         free(caller);
     }
-    pthread_cond_destroy(&g->changed);
+    pthread_mutex_destroy(&g->side_lock);
     pthread_mutex_destroy(&g->lock);
     free(g);
 }
@@ -109,6 +109,11 @@ const char *gridd_fallback_reason(gridd *g) {
     return g ? g->fallback_reason : "";
 }
 
+static gridd_status leave_after(gridd *g, struct caller *caller, const struct question *question) {
+    nng_msg_free(question->answer);
+    return gridd__leave(g, question->failure.status == GRIDD_OK ? GRIDD_OK : gridd__tell(caller, &question->failure));
+}
+
 gridd_status gridd_query(gridd *g, const char *topic, char **json) {
     if (json)
         *json = NULL;
@@ -118,13 +123,38 @@ gridd_status gridd_query(gridd *g, const char *topic, char **json) {
     struct question query = {0};
     if (!topic || !json) {
         SET_FAILURE(&query.failure, GRIDD_EINVAL, "gridd_query: `topic` or `json` is NULL");
-    } else if (ask_control(g, WIRE_QUERY, topic, &query, NULL) == GRIDD_OK) {
+    } else if (ask_control(g, (struct wire_command){.code = WIRE_QUERY, .text = topic}, &query, NO_DEADLINE) ==
+               GRIDD_OK) {
         *json = strndup(nng_msg_body(query.answer), nng_msg_len(query.answer));
         if (!*json)
             SET_FAILURE(&query.failure, GRIDD_ENOMEM, "this process is out of memory");
     }
-    nng_msg_free(query.answer);
-    return gridd__leave(g, query.failure.status == GRIDD_OK ? GRIDD_OK : gridd__tell(caller, &query.failure));
+    return leave_after(g, caller, &query);
+}
+
+gridd_status gridd_cancel(gridd *g) {
+    struct caller *caller = gridd__enter(g);
+    if (!caller)
+        return gridd__unusable();
+    struct question cancel = {0};
+    ask_control(g, (struct wire_command){.code = WIRE_CANCEL, .number = g->commands}, &cancel, NO_DEADLINE);
+    return leave_after(g, caller, &cancel);
+}
+
+gridd_status gridd_ask_progress(gridd *g, gridd_progress *progress) {
+    struct caller *caller = gridd__enter(g);
+    if (!caller)
+        return gridd__unusable();
+    struct question question = {0};
+    if (!progress) {
+        SET_FAILURE(&question.failure, GRIDD_EINVAL, "gridd_ask_progress: `progress` is NULL");
+    } else if (ask_control(g, (struct wire_command){.code = WIRE_PROGRESS}, &question, NO_DEADLINE) == GRIDD_OK) {
+        struct wire_reader in = {nng_msg_body(question.answer), nng_msg_len(question.answer), NULL};
+        progress->jobs_left = g->jobs - wire_take_integer(&in, 8);
+        const uint64_t fraction_bits = wire_take_integer(&in, 8);
+        memcpy(&progress->fraction, &fraction_bits, sizeof fraction_bits);
+    }
+    return leave_after(g, caller, &question);
 }
 
 const char *gridd_version(void) {

@@ -1,16 +1,15 @@
-/* The inside of libgridd, from the bottom up: channel.c moves messages, session.c keeps order and failures, and
- * connection.c, arrays.c and jobs.c are the public calls. Names begin with gridd__ so that the static library claims
- * no others. */
+/* The inside of libgridd, from the bottom up: socket.c and local.c move messages, channel.c matches them with their
+ * replies, session.c keeps order and failures, and the other files are the public calls. Names begin with gridd__ so
+ * that the static library claims no others. */
 #ifndef GRIDD_INTERNAL_H
 #define GRIDD_INTERNAL_H
 
 #include <gridd/gridd.h>
-#include <gridd/wire.h>
+#include <gridd/local.h>
 
 #include <nng/nng.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 
 struct failure {
     gridd_status status;
@@ -46,46 +45,107 @@ struct caller {
     uint64_t last_command;
     struct failure owed; /* skipped a call of this thread, but was reported to another */
     char message[WIRE_MAX_TEXT];
+    uint64_t recording, recorded; /* the program that its jobs go into, or 0; and how many have */
 };
+
+/* Host memory of the library's making. */
+struct buffer {
+    char *memory;
+    size_t bytes;
+    uint64_t region; /* the daemon's number for it; 0 if it is not shared */
+};
+
+/* A shared buffer that chunks of ordinary memory pass through. */
+struct slot {
+    struct buffer buffer;
+    bool held;             /* by a thread */
+    uint64_t last_command; /* that uses it */
+};
+
+enum { MAX_SLOTS = 16 };
 
 struct gridd {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
+    struct local_bell own_bell, *bell; /* the latter is in `page` if there is one */
+    unsigned heard;                    /* its count when the replies were last collected */
 
     nng_socket socket;
     nng_aio *receiver;
     bool had_pipe;
+    nng_msg *outbox; /* commands not sent yet */
+
+    struct local_page *page; /* NULL if all messages go through the socket */
+    int side_socket;
+    pthread_mutex_t side_lock; /* from a packet to its answer */
+
     struct failure lost; /* why the connection does not stand */
     struct flight flights[WIRE_WINDOW];
     int in_flight;
     uint32_t last_id;
-    nng_msg *outbox; /* commands not sent yet */
 
     uint64_t commands, confirmed; /* how many were queued, and how many the daemon has been through */
+    uint64_t jobs;                /* of those queued */
+    uint64_t last_wait;           /* the number of the latest WIRE_WAIT */
+    bool unwaited;                /* work has been queued since */
     uint64_t resumed_after;       /* failures up to this command have been reported */
     struct failure stuck;
     struct caller *callers;
     uint64_t last_handle;
-    bool timing;
+    uint8_t timing; /* WIRE_TIMED or 0 */
+
+    struct buffer *buffers;
+    size_t buffer_count;
+    struct slot slots[MAX_SLOTS];
+    int slot_count;
+    bool adding_slot;
 
     char url[256], device[32], fallback_reason[WIRE_MAX_TEXT];
 };
 
-/* ---- channel.c. Open and close are called without the lock, the rest with it. A NULL deadline is none. ---- */
+/* Unless it says otherwise, a function below is called with the lock held. Deadlines are on local_clock. */
+#define NO_DEADLINE INT64_MAX
 
-gridd_status gridd__open_channel(gridd *g, const char *url);
-void gridd__close_channel(gridd *g);
-/* True in the child of a process that had opened a channel: nng would abort there. */
+/* ---- socket.c ---- */
+
+/* Both without the lock. */
+gridd_status gridd__open_socket(gridd *g, const char *url);
+void gridd__close_socket(gridd *g);
+/* True in the child of a process that had opened a socket: nng would abort there. */
 bool gridd__forked(void);
-struct timespec gridd__deadline(double seconds);
-/* Waits for a reply or the loss of the connection. */
-gridd_status gridd__await_change(gridd *g, const struct timespec *deadline);
+/* Adds a command to `*message`, which is made if NULL. False if that has lost the connection. */
+bool gridd__append(gridd *g, nng_msg **message, const struct wire_command *command);
+void gridd__post(gridd *g, nng_msg *message, uint32_t id);
+
+/* ---- local.c ---- */
+
+/* Moves the queued commands of a new session onto rings, if its daemon is local. Without the lock. */
+void gridd__attach_rings(gridd *g, const uint8_t *token);
+void gridd__detach_rings(gridd *g);
+size_t gridd__ring_room(const gridd *g);
+void gridd__ring_post(gridd *g, const struct wire_command *command, uint32_t id);
+void gridd__ring_collect(gridd *g);
+/* Makes a buffer that the daemon has mapped, or fails. Without the lock. */
+bool gridd__share(gridd *g, size_t bytes, struct buffer *buffer);
+
+/* ---- channel.c ---- */
+
+void gridd__lose(gridd *g, gridd_status status, const char *why);
+/* Takes over the reply to the message with this id. */
+void gridd__take_reply(gridd *g, uint32_t id, nng_msg *reply);
+size_t gridd__encoded_bytes(const struct wire_command *command);
+int64_t gridd__deadline(double seconds);
+/* Drops the lock until the bell rings: for a reply, room in a ring, or news from another thread. */
+gridd_status gridd__await_change(gridd *g, int64_t deadline);
 /* Waits until `command` can be queued or asked without waiting again. */
-gridd_status gridd__await_room(gridd *g, const struct wire_command *command);
+gridd_status gridd__await_room(gridd *g, const struct wire_command *command, int64_t deadline);
 void gridd__queue(gridd *g, const struct wire_command *command);
 /* Sends a question or control command. A read's answer goes to `destination`. */
 void gridd__ask(gridd *g, const struct wire_command *command, struct question *question, void *destination);
-gridd_status gridd__await_answers(gridd *g, struct question *question, const struct timespec *deadline);
+gridd_status gridd__await_answers(gridd *g, struct question *question, int64_t deadline);
+/* Waits until the daemon is through a command that gets a reply. */
+gridd_status gridd__await_command(gridd *g, uint64_t command, int64_t deadline);
+/* Waits until the device has finished all commands so far. Reports no failure of theirs. */
+gridd_status gridd__await_device(gridd *g, int64_t deadline);
 
 /* ---- session.c ---- */
 
@@ -100,10 +160,18 @@ gridd_status gridd__tell(struct caller *caller, const struct failure *failure);
 /* Waits until gridd__send can take `command`, or says why the command is to be skipped. */
 gridd_status gridd__admit(gridd *g, struct caller *caller, const struct wire_command *command);
 void gridd__send(gridd *g, struct caller *caller, const struct wire_command *command);
+/* Both of the above. */
+gridd_status gridd__admit_and_send(gridd *g, struct caller *caller, const struct wire_command *command);
+/* The same for a command that makes something, which gets a new handle even if it is skipped. */
+gridd_status gridd__send_new(gridd *g, struct caller *caller, struct wire_command *command);
+/* Queues a command that is never skipped. Without the lock. */
+void gridd__discard(gridd *g, const struct wire_command *command);
 /* Makes a fault that the library found stick to the session, in its place among the commands. */
 gridd_status gridd__refuse(gridd *g, struct caller *caller, const struct failure *fault);
 /* Waits for all commands so far and reports the failure that sticks, if any. */
-gridd_status gridd__catch_up(gridd *g, struct caller *caller, const struct timespec *deadline);
+gridd_status gridd__catch_up(gridd *g, struct caller *caller, int64_t deadline);
+/* The same as gridd__refuse, with GRIDD_EINVAL. */
+gridd_status gridd__refuse_usage(gridd *g, struct caller *caller, const char *message);
 /* Waits for a question's answers, and reports the failure that sticks or else the question's own. */
 gridd_status gridd__hear(gridd *g, struct caller *caller, struct question *question);
 /* Asks one question and waits. The caller frees `*answer`, which is NULL on failure. */
@@ -111,6 +179,27 @@ gridd_status gridd__consult(gridd *g, struct caller *caller, const struct wire_c
 
 /* What a failed call returns as its array where there is no connection to number one. */
 #define UNUSABLE_ARRAY ((gridd_array){UINT64_MAX})
+
+/* ---- buffers.c ---- */
+
+/* The shared buffer that holds all of these bytes, or NULL. Valid until the lock is dropped. */
+const struct buffer *gridd__find_shared(const gridd *g, const void *data, size_t bytes);
+void gridd__free_buffers(gridd *g);
+
+/* ---- staging.c ---- */
+
+/* Whether there is a slot, after trying to make one. */
+bool gridd__can_stage(gridd *g);
+/* Moves all of a WIRE_UPLOAD or WIRE_FETCH through the slots. A fetch's failure goes into `question`. */
+gridd_status gridd__stage(gridd *g, struct caller *caller, struct wire_command command, char *data,
+                          struct question *question);
+
+/* ---- transfers.c ---- */
+
+/* Moves a span on to its next chunk. False after the last. */
+bool gridd__next_chunk(struct wire_span *span, size_t most_bytes);
+/* Writes all of an array. */
+gridd_status gridd__fill(gridd *g, struct caller *caller, gridd_array array, const void *data, size_t bytes);
 
 /* ---- private_daemon.c ---- */
 

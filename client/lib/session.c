@@ -4,7 +4,6 @@
  * reports the failure. So a wait that timed out swallows nothing, and the skipped calls are known exactly. */
 #include "internal.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 static uint64_t thread_serial(void) {
@@ -28,7 +27,7 @@ struct caller *gridd__enter(gridd *g) {
     }
     if (!caller) { /* the call is dropped, so nothing after it may succeed */
         SET_FAILURE(&g->lost, GRIDD_ENOMEM, "this process is out of memory");
-        pthread_cond_broadcast(&g->changed);
+        local_ring_bell(g->bell);
         pthread_mutex_unlock(&g->lock);
     } else if (caller->serial != thread_serial()) {
         *caller = (struct caller){.next = caller->next, .thread = pthread_self(), .serial = thread_serial()};
@@ -51,7 +50,7 @@ gridd_status gridd__tell(struct caller *caller, const struct failure *failure) {
 }
 
 gridd_status gridd__admit(gridd *g, struct caller *caller, const struct wire_command *command) {
-    if (gridd__await_room(g, command) != GRIDD_OK)
+    if (gridd__await_room(g, command, NO_DEADLINE) != GRIDD_OK)
         return gridd__tell(caller, &g->lost);
     return caller->owed.status != GRIDD_OK ? gridd__tell(caller, &caller->owed) : GRIDD_OK;
 }
@@ -61,13 +60,39 @@ void gridd__send(gridd *g, struct caller *caller, const struct wire_command *com
     caller->last_command = g->commands;
 }
 
+gridd_status gridd__admit_and_send(gridd *g, struct caller *caller, const struct wire_command *command) {
+    const gridd_status status = gridd__admit(g, caller, command);
+    if (status == GRIDD_OK)
+        gridd__send(g, caller, command);
+    return status;
+}
+
+gridd_status gridd__send_new(gridd *g, struct caller *caller, struct wire_command *command) {
+    const gridd_status status = gridd__admit(g, caller, command);
+    command->handle = ++g->last_handle; /* only now, as handles must rise in the order sent */
+    if (status == GRIDD_OK)
+        gridd__send(g, caller, command);
+    return status;
+}
+
+void gridd__discard(gridd *g, const struct wire_command *command) {
+    if (!gridd__enter(g))
+        return;
+    if (gridd__await_room(g, command, NO_DEADLINE) == GRIDD_OK)
+        gridd__queue(g, command);
+    gridd__leave(g, GRIDD_OK);
+}
+
 gridd_status gridd__refuse(gridd *g, struct caller *caller, const struct failure *fault) {
     const struct wire_command command = {.code = WIRE_FAIL, .status = fault->status, .text = fault->message};
-    const gridd_status status = gridd__admit(g, caller, &command);
-    if (status != GRIDD_OK)
-        return status;
-    gridd__send(g, caller, &command);
-    return gridd__tell(caller, fault);
+    const gridd_status status = gridd__admit_and_send(g, caller, &command);
+    return status != GRIDD_OK ? status : gridd__tell(caller, fault);
+}
+
+gridd_status gridd__refuse_usage(gridd *g, struct caller *caller, const char *message) {
+    struct failure fault;
+    SET_FAILURE(&fault, GRIDD_EINVAL, "%s", message);
+    return gridd__refuse(g, caller, &fault);
 }
 
 static void resume(gridd *g) {
@@ -92,21 +117,18 @@ static gridd_status report(gridd *g, struct caller *caller) {
     return status;
 }
 
-gridd_status gridd__catch_up(gridd *g, struct caller *caller, const struct timespec *deadline) {
-    gridd_status status = GRIDD_OK;
-    caller->last_command = g->commands;
-    while (g->confirmed < caller->last_command && status == GRIDD_OK)
-        status = gridd__await_change(g, deadline);
-    if (status != GRIDD_ETIMEOUT)
+gridd_status gridd__catch_up(gridd *g, struct caller *caller, int64_t deadline) {
+    caller->last_command = g->commands + g->unwaited;
+    if (gridd__await_device(g, deadline) != GRIDD_ETIMEOUT)
         return report(g, caller);
     struct failure late;
-    SET_FAILURE(&late, GRIDD_ETIMEOUT, "the wait timed out; the jobs go on, so wait again or close the connection");
+    SET_FAILURE(&late, GRIDD_ETIMEOUT, "the wait timed out; the jobs go on, so wait again or cancel them");
     return gridd__tell(caller, &late);
 }
 
 gridd_status gridd__hear(gridd *g, struct caller *caller, struct question *question) {
     caller->last_command = g->commands;
-    gridd__await_answers(g, question, NULL);
+    gridd__await_answers(g, question, NO_DEADLINE);
     const gridd_status status = report(g, caller);
     if (status == GRIDD_OK && question->failure.status != GRIDD_OK)
         return gridd__tell(caller, &question->failure);
@@ -115,7 +137,7 @@ gridd_status gridd__hear(gridd *g, struct caller *caller, struct question *quest
 
 gridd_status gridd__consult(gridd *g, struct caller *caller, const struct wire_command *command, nng_msg **answer) {
     struct question question = {0};
-    if (gridd__await_room(g, command) == GRIDD_OK)
+    if (gridd__await_room(g, command, NO_DEADLINE) == GRIDD_OK)
         gridd__ask(g, command, &question, NULL);
     const gridd_status status = gridd__hear(g, caller, &question);
     if (status != GRIDD_OK)
@@ -126,10 +148,7 @@ gridd_status gridd__consult(gridd *g, struct caller *caller, const struct wire_c
 
 gridd_status gridd_wait(gridd *g, double seconds) {
     struct caller *caller = gridd__enter(g);
-    if (!caller)
-        return gridd__unusable();
-    const struct timespec deadline = gridd__deadline(seconds > 0 ? seconds : 0);
-    return gridd__leave(g, gridd__catch_up(g, caller, seconds < 0 ? NULL : &deadline));
+    return caller ? gridd__leave(g, gridd__catch_up(g, caller, gridd__deadline(seconds))) : gridd__unusable();
 }
 
 const char *gridd_message(gridd *g) {

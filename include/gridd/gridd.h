@@ -32,11 +32,11 @@ typedef struct gridd gridd;
  * A failure is kept in the result, so always close it. */
 GRIDD_API gridd *gridd_connect(const char *url);
 
-/* The same, on a named device: "cpu", "cuda" (any GPU) or "cuda:N". NULL is $GRIDD_DEVICE, else the daemon's choice.
- * A device that the daemon lacks gives GRIDD_ENODEVICE. */
+/* The same, on a named device such as "cuda:1", or on the least loaded "cuda" or "cpu". NULL is $GRIDD_DEVICE, else
+ * the daemon's choice. A device that the daemon lacks gives GRIDD_ENODEVICE. */
 GRIDD_API gridd *gridd_connect_device(const char *url, const char *device);
 
-/* Ends the session, drops the jobs that have not run and frees its arrays. */
+/* Ends the session, drops the jobs that have not run and frees its arrays, programs and host buffers. */
 GRIDD_API void gridd_close(gridd *g);
 
 /* GRIDD_OK while the connection stands, else why it does not. Never waits. */
@@ -58,6 +58,18 @@ GRIDD_API const char *gridd_fallback_reason(gridd *g);
  * GRIDD_ETIMEOUT after `seconds`, unless that is GRIDD_FOREVER; the work goes on and can be awaited again. */
 GRIDD_API gridd_status gridd_wait(gridd *g, double seconds);
 
+/* Stops the jobs and programs submitted so far, from any thread: a running one at its next pause, the others before
+ * they begin. Does not wait for that. If any is stopped, GRIDD_ECANCELED sticks like any failure. */
+GRIDD_API gridd_status gridd_cancel(gridd *g);
+
+typedef struct gridd_progress {
+    uint64_t jobs_left; /* that the daemon has not been through; a gridd_repeat counts as one */
+    double fraction;    /* of the first of them that is done, from 0 to 1 */
+} gridd_progress;
+
+/* Asks how far the session's jobs have come, without queueing behind them. */
+GRIDD_API gridd_status gridd_ask_progress(gridd *g, gridd_progress *progress);
+
 /* ---- Arrays ---- */
 
 /* An array resident on the session's device. A call that fails still returns one, which is refused wherever used. */
@@ -77,10 +89,11 @@ GRIDD_API gridd_array gridd_put(gridd *g, const void *data, gridd_dtype dtype, g
 
 GRIDD_API gridd_array gridd_zeros(gridd *g, gridd_dtype dtype, gridd_shape shape);
 
-/* Copies out a whole array, after the jobs before this call. Waits. `bytes` must equal the array's size. */
+/* Copies out a whole array, as the calls before this one leave it. Waits for that. `bytes` must equal the array's size.
+ */
 GRIDD_API gridd_status gridd_get(gridd *g, gridd_array array, void *data, size_t bytes);
 
-/* Overwrites a whole array. `bytes` must equal its size. Does not wait, so a refusal is reported later. */
+/* Overwrites a whole array. `bytes` must equal its size. A refusal is reported by a later call that waits. */
 GRIDD_API gridd_status gridd_set(gridd *g, gridd_array array, const void *data, size_t bytes);
 
 /* As gridd_get and gridd_set, for the `bytes` bytes that begin `offset` bytes into the array. */
@@ -93,6 +106,32 @@ GRIDD_API gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *
 /* Frees an array once the jobs before this call are done with it. Never skipped, and never a failure if there is no
  * such array, so that cleaning up after an error is safe. */
 GRIDD_API void gridd_free(gridd *g, gridd_array array);
+
+/* A new array of `g` with a copy of an array of `source`, which is a connection to the same daemon, on any device.
+ * The data does not pass through this process. Waits for both; a failure of either sticks to `g`. */
+GRIDD_API gridd_array gridd_copy_from(gridd *g, gridd *source, gridd_array array);
+
+/* Lets this process map an array on a GPU with cudaIpcOpenMemHandle; the array begins at the mapped address. Waits.
+ * Call gridd_wait before your kernels use it, and synchronise them before you submit anything that does.
+ * Unmap it before you free it. Only over ipc://. */
+GRIDD_API gridd_status gridd_export(gridd *g, gridd_array array, gridd_cuda_memory *memory);
+
+/* ---- Host buffers ---- */
+
+/* Zeroed memory, aligned to a page, that the device reads and writes directly: transfers to and from any part of it
+ * run at the speed of the bus. Making one is slow, so keep it. If the daemon is remote or at its limit of pinned
+ * memory, the buffer is an ordinary one. NULL if this process is out of memory. */
+GRIDD_API void *gridd_host_alloc(gridd *g, size_t bytes);
+GRIDD_API void gridd_host_free(gridd *g, void *buffer);
+
+/* Whether `data` lies in a buffer that the daemon has mapped. */
+GRIDD_API bool gridd_host_is_shared(gridd *g, const void *data);
+
+/* As gridd_write and gridd_read, but for a shared buffer they return before the data has moved, so that one thread
+ * can keep an upload, a job and a download going at once. Leave `data` alone until gridd_wait has succeeded or
+ * reported a failure. */
+GRIDD_API gridd_status gridd_start_write(gridd *g, gridd_array array, size_t offset, const void *data, size_t bytes);
+GRIDD_API gridd_status gridd_start_read(gridd *g, gridd_array array, size_t offset, void *data, size_t bytes);
 
 /* ---- Jobs by name ---- */
 
@@ -201,13 +240,39 @@ static inline gridd_arg gridd_arg_number(const char *name, gridd_number value) {
     return arg;
 }
 
+/* ---- Programs ---- */
+
+/* A sequence of jobs that the daemon has checked once, and repeats without the client. */
+typedef struct gridd_program {
+    uint64_t handle;
+} gridd_program;
+
+/* From here on, this thread's jobs are recorded instead of run. Their new outputs are made once, and hold zeros until
+ * the program runs. All other calls act as usual. */
+GRIDD_API void gridd_begin_program(gridd *g);
+/* Ends the recording. The program keeps the arrays that it uses, even if they are freed. */
+GRIDD_API gridd_program gridd_end_program(gridd *g);
+
+/* Queues `count` runs of a program, without waiting. */
+GRIDD_API gridd_status gridd_repeat(gridd *g, gridd_program program, int64_t count);
+
+/* As gridd_free. */
+GRIDD_API void gridd_free_program(gridd *g, gridd_program program);
+
 /* ---- Measuring and asking ---- */
 
-/* Turns timing of later jobs on or off. A timed job finishes before the next one starts. */
-GRIDD_API void gridd_time_jobs(gridd *g, bool on);
+/* Turns timing of later jobs, programs and transfers on or off. Timed ones do not overlap each other. */
+GRIDD_API void gridd_set_timing(gridd *g, bool on);
 
-/* Waits as gridd_wait does, then gives the time that all timed jobs of this session have taken on the device. */
-GRIDD_API gridd_status gridd_device_seconds(gridd *g, double *seconds);
+/* In seconds. */
+typedef struct gridd_times {
+    double queue;    /* from a job's submission until the device began it, and its pauses for other sessions */
+    double transfer; /* of arrays to and from the device */
+    double kernels;  /* on the device */
+} gridd_times;
+
+/* Waits as gridd_wait does, then gives the sums over what was timed since the last such call. */
+GRIDD_API gridd_status gridd_take_times(gridd *g, gridd_times *times);
 
 /* Asks the daemon about "status" or "operations", without queueing behind jobs. The caller frees `*json` with free. */
 GRIDD_API gridd_status gridd_query(gridd *g, const char *topic, char **json);

@@ -22,7 +22,8 @@
     X(GRIDD_ECONNECT, 9)   /* no daemon answers */                                                                     \
     X(GRIDD_ELOST, 10)     /* the daemon or its device is gone, and the arrays with it */                              \
     X(GRIDD_EPROTOCOL, 11) /* a malformed message, or another version of the protocol */                               \
-    X(GRIDD_ESHUTDOWN, 12) /* the daemon is stopping and takes no new work */
+    X(GRIDD_ESHUTDOWN, 12) /* the daemon is stopping and takes no new work */                                          \
+    X(GRIDD_ECANCELED, 13) /* gridd_cancel stopped the job */
 
 typedef enum gridd_status {
 #define GRIDD_STATUS_VALUE(name, number) name = (number),
@@ -96,6 +97,12 @@ static inline int64_t gridd_array_bytes(gridd_dtype dtype, const gridd_shape *sh
     }
     return empty ? 0 : bytes;
 }
+
+/* What CUDA needs to map an exported array into another process. */
+typedef struct gridd_cuda_memory {
+    char ipc_handle[64];  /* a cudaIpcMemHandle_t or CUipcMemHandle */
+    char device_uuid[16]; /* of its GPU, whose number may be another in this process */
+} gridd_cuda_memory;
 
 /* What an argument of a job is. The numbers travel on the wire. */
 typedef enum gridd_arg_kind {

@@ -15,10 +15,12 @@ enum {
     WIRE_VERSION = 1,
     WIRE_HEADER_BYTES = 8,
     WIRE_REPLY_HEADER_BYTES = WIRE_HEADER_BYTES + 1,
-    WIRE_CHUNK_BYTES = 1 << 20,   /* of array data in one command */
-    WIRE_MESSAGE_BYTES = 2 << 20, /* the most in one message */
-    WIRE_WINDOW = 32,             /* messages that a client may have unanswered */
+    WIRE_CHUNK_BYTES = 1 << 20,         /* of array data in one command */
+    WIRE_SHARED_CHUNK_BYTES = 16 << 20, /* that one command moves to or from shared memory */
+    WIRE_MESSAGE_BYTES = 2 << 20,       /* the most in one message */
+    WIRE_WINDOW = 32,                   /* messages that a client may have unanswered */
     WIRE_MAX_ARGS = 64,
+    WIRE_TOKEN_BYTES = 16,
     WIRE_MAX_TEXT = 1024, /* bytes, with the closing zero */
     WIRE_EXIT_IN_USE = 3  /* gridd's exit status when another daemon holds its socket */
 };
@@ -27,20 +29,87 @@ enum wire_code {
     /* Alone in their message, and answered at once. */
     WIRE_HELLO = 1,
     WIRE_QUERY = 2,
+    WIRE_CANCEL = 3,
+    WIRE_PROGRESS = 4,
     /* Queued. */
-    WIRE_CREATE = 3,
-    WIRE_WRITE = 4,
-    WIRE_FREE = 5,
-    WIRE_JOB = 6,
-    WIRE_FAIL = 7,
-    WIRE_RESUME = 8,
+    WIRE_CREATE = 16,
+    WIRE_WRITE = 17,
+    WIRE_FREE = 18,
+    WIRE_JOB = 19,
+    WIRE_FAIL = 20,
+    WIRE_RESUME = 21,
+    WIRE_WAIT = 22,
+    WIRE_RECORD = 23,
+    WIRE_SEAL = 24,
+    WIRE_REPEAT = 25,
+    WIRE_UPLOAD = 26,
+    WIRE_DOWNLOAD = 27,
+    WIRE_UNMAP = 28,
+    WIRE_TAKE = 29,
     /* Queued questions: last in their message, whose reply carries the answer. */
-    WIRE_READ = 9,
-    WIRE_DESCRIBE = 10,
-    WIRE_STOPWATCH = 11
+    WIRE_READ = 64,
+    WIRE_DESCRIBE = 65,
+    WIRE_TIMES = 66,
+    WIRE_FETCH = 67,
+    WIRE_EXPORT = 68,
+    WIRE_OFFER = 69
 };
 
-enum { WIRE_JOB_TIMED = 1, WIRE_SPAN_WHOLE = 1, WIRE_OUTPUT_NEW = 1 };
+enum { WIRE_TIMED = 1, WIRE_WHOLE = 2, WIRE_RECORDED = 4, WIRE_AWAITED = 8 }; /* a command's flags */
+enum { WIRE_OUTPUT_NEW = 1 };                                                 /* an argument's */
+
+/* The fields that a command may have, in the order that they travel. */
+enum {
+    WIRE_HAS_HANDLE = 1,
+    WIRE_HAS_NUMBER = 2,
+    WIRE_HAS_STATUS = 4,
+    WIRE_HAS_TEXT = 8,
+    WIRE_HAS_LAYOUT = 16,
+    WIRE_HAS_SPAN = 32,
+    WIRE_HAS_PLACE = 64,
+    WIRE_HAS_TOKEN = 128,
+    WIRE_HAS_CHUNK = 256,
+    WIRE_HAS_ARGS = 512
+};
+
+struct wire_form {
+    bool known;
+    unsigned fields, flags;
+};
+
+static inline struct wire_form wire_form_of(enum wire_code code, uint8_t flags) {
+    enum { SPAN = WIRE_HAS_HANDLE | WIRE_HAS_SPAN, SHARED = SPAN | WIRE_HAS_PLACE, MOVE = WIRE_TIMED | WIRE_WHOLE };
+    static const struct wire_form forms[] = {
+        [WIRE_HELLO] = {true, WIRE_HAS_TEXT, 0},
+        [WIRE_QUERY] = {true, WIRE_HAS_TEXT, 0},
+        [WIRE_CANCEL] = {true, WIRE_HAS_NUMBER, 0},
+        [WIRE_PROGRESS] = {true, 0, 0},
+        [WIRE_CREATE] = {true, WIRE_HAS_HANDLE | WIRE_HAS_LAYOUT, 0},
+        [WIRE_WRITE] = {true, SPAN | WIRE_HAS_CHUNK, MOVE},
+        [WIRE_FREE] = {true, WIRE_HAS_HANDLE, 0},
+        [WIRE_JOB] = {true, WIRE_HAS_TEXT | WIRE_HAS_ARGS, WIRE_TIMED | WIRE_RECORDED},
+        [WIRE_FAIL] = {true, WIRE_HAS_STATUS | WIRE_HAS_TEXT, 0},
+        [WIRE_RESUME] = {true, 0, 0},
+        [WIRE_WAIT] = {true, 0, 0},
+        [WIRE_RECORD] = {true, WIRE_HAS_HANDLE, 0},
+        [WIRE_SEAL] = {true, WIRE_HAS_HANDLE | WIRE_HAS_NUMBER, 0},
+        [WIRE_REPEAT] = {true, WIRE_HAS_HANDLE | WIRE_HAS_NUMBER, WIRE_TIMED},
+        [WIRE_UPLOAD] = {true, SHARED, MOVE | WIRE_AWAITED},
+        [WIRE_DOWNLOAD] = {true, SHARED, MOVE},
+        [WIRE_UNMAP] = {true, WIRE_HAS_NUMBER, 0},
+        [WIRE_TAKE] = {true, WIRE_HAS_HANDLE | WIRE_HAS_TOKEN, 0},
+        [WIRE_READ] = {true, SPAN, MOVE},
+        [WIRE_DESCRIBE] = {true, WIRE_HAS_HANDLE, 0},
+        [WIRE_TIMES] = {true, 0, 0},
+        [WIRE_FETCH] = {true, SHARED, MOVE},
+        [WIRE_EXPORT] = {true, WIRE_HAS_HANDLE, 0},
+        [WIRE_OFFER] = {true, WIRE_HAS_HANDLE | WIRE_HAS_NUMBER, 0},
+    };
+    struct wire_form form = forms[(size_t)code < sizeof forms / sizeof *forms ? code : 0];
+    if (flags & form.flags & WIRE_RECORDED)
+        form.fields |= WIRE_HAS_HANDLE;
+    return form;
+}
 
 /* One chunk of a transfer. Every chunk names the whole transfer, so a bad one is refused before any byte moves. */
 struct wire_span {
@@ -54,12 +123,14 @@ struct wire_command {
     enum wire_code code;
     uint8_t flags;
     uint64_t handle;
+    uint64_t number;  /* a count, a command's number, a region to unmap, or a second handle */
     const char *text; /* the device, topic, operation or failure */
     gridd_status status;
     gridd_dtype dtype;
     gridd_shape shape;
     struct wire_span span;
-    const void *data; /* a written chunk; a job's encoded arguments */
+    uint64_t region, region_offset; /* where in shared memory the chunk lies */
+    const void *data;               /* a written chunk; a job's encoded arguments; a token */
     uint32_t data_bytes;
 };
 
@@ -76,11 +147,19 @@ struct wire_arg {
 };
 
 static inline bool wire_is_control(enum wire_code code) {
-    return code == WIRE_HELLO || code == WIRE_QUERY;
+    return code < WIRE_CREATE;
 }
 
 static inline bool wire_is_question(enum wire_code code) {
-    return code == WIRE_READ || code == WIRE_DESCRIBE || code == WIRE_STOPWATCH;
+    return code >= WIRE_READ;
+}
+
+/* Takes as long whatever they hold, as tokens are secrets. */
+static inline bool wire_same_token(const uint8_t *a, const uint8_t *b) {
+    unsigned difference = 0;
+    for (int i = 0; i < WIRE_TOKEN_BYTES; i++)
+        difference |= a[i] ^ b[i];
+    return difference == 0;
 }
 
 static inline uint64_t wire_value_count(const struct wire_arg *arg) {
@@ -143,42 +222,36 @@ static inline void wire_put_arg(struct wire_writer *out, const struct wire_arg *
 }
 
 static inline void wire_put_command(struct wire_writer *out, const struct wire_command *command) {
+    const unsigned fields = wire_form_of(command->code, command->flags).fields;
     wire_put_integer(out, command->code, 1);
     wire_put_integer(out, command->flags, 1);
-    switch (command->code) {
-    case WIRE_HELLO:
-    case WIRE_QUERY:
+    if (fields & WIRE_HAS_HANDLE)
+        wire_put_integer(out, command->handle, 8);
+    if (fields & WIRE_HAS_NUMBER)
+        wire_put_integer(out, command->number, 8);
+    if (fields & WIRE_HAS_STATUS)
+        wire_put_integer(out, command->status, 1);
+    if (fields & WIRE_HAS_TEXT)
         wire_put_text(out, command->text);
-        break;
-    case WIRE_CREATE:
-        wire_put_integer(out, command->handle, 8);
+    if (fields & WIRE_HAS_LAYOUT)
         wire_put_layout(out, command->dtype, &command->shape);
-        break;
-    case WIRE_WRITE:
-    case WIRE_READ:
-        wire_put_integer(out, command->handle, 8);
+    if (fields & WIRE_HAS_SPAN) {
         wire_put_integer(out, command->span.offset, 8);
         wire_put_integer(out, command->span.bytes, 8);
         wire_put_integer(out, command->span.chunk_start, 8);
         wire_put_integer(out, command->span.chunk_bytes, 4);
-        wire_put(out, command->data, command->code == WIRE_WRITE ? command->span.chunk_bytes : 0);
-        break;
-    case WIRE_FREE:
-    case WIRE_DESCRIBE:
-        wire_put_integer(out, command->handle, 8);
-        break;
-    case WIRE_JOB:
-        wire_put_text(out, command->text);
+    }
+    if (fields & WIRE_HAS_PLACE) {
+        wire_put_integer(out, command->region, 8);
+        wire_put_integer(out, command->region_offset, 8);
+    }
+    if (fields & WIRE_HAS_TOKEN)
+        wire_put(out, command->data, WIRE_TOKEN_BYTES);
+    if (fields & WIRE_HAS_CHUNK)
+        wire_put(out, command->data, command->span.chunk_bytes);
+    if (fields & WIRE_HAS_ARGS) {
         wire_put_integer(out, command->data_bytes, 4);
         wire_put(out, command->data, command->data_bytes);
-        break;
-    case WIRE_FAIL:
-        wire_put_integer(out, command->status, 1);
-        wire_put_text(out, command->text);
-        break;
-    case WIRE_RESUME:
-    case WIRE_STOPWATCH:
-        break;
     }
 }
 
@@ -262,12 +335,12 @@ static inline void wire_take_arg(struct wire_reader *in, struct wire_arg *arg) {
         wire_take_text(in);
 }
 
-static inline void wire_take_span(struct wire_reader *in, struct wire_span *span) {
+static inline void wire_take_span(struct wire_reader *in, struct wire_span *span, uint32_t largest_chunk) {
     span->offset = wire_take_integer(in, 8);
     span->bytes = wire_take_integer(in, 8);
     span->chunk_start = wire_take_integer(in, 8);
     span->chunk_bytes = (uint32_t)wire_take_integer(in, 4);
-    wire_require(in, span->chunk_bytes <= WIRE_CHUNK_BYTES, "a chunk is too large");
+    wire_require(in, span->chunk_bytes <= largest_chunk, "a chunk is too large");
     wire_require(in, span->chunk_start <= span->bytes && span->chunk_bytes <= span->bytes - span->chunk_start,
                  "a chunk lies outside its transfer");
 }
@@ -285,46 +358,35 @@ static inline void wire_take_args(struct wire_reader *in, struct wire_command *j
 }
 
 static inline void wire_take_command(struct wire_reader *in, struct wire_command *command) {
-    uint8_t known_flags = 0;
     *command = (struct wire_command){.code = (enum wire_code)wire_take_integer(in, 1), .text = ""};
     command->flags = (uint8_t)wire_take_integer(in, 1);
-    switch (command->code) {
-    case WIRE_HELLO:
-    case WIRE_QUERY:
-        command->text = wire_take_text(in);
-        break;
-    case WIRE_CREATE:
+    const struct wire_form form = wire_form_of(command->code, command->flags);
+    wire_require(in, form.known, "a command is unknown");
+    wire_require(in, (command->flags & ~form.flags) == 0, "a flag is unknown");
+    if (form.fields & WIRE_HAS_HANDLE)
         command->handle = wire_take_integer(in, 8);
-        wire_take_layout(in, &command->dtype, &command->shape);
-        break;
-    case WIRE_WRITE:
-    case WIRE_READ:
-        known_flags = WIRE_SPAN_WHOLE;
-        command->handle = wire_take_integer(in, 8);
-        wire_take_span(in, &command->span);
-        command->data = wire_take(in, command->code == WIRE_WRITE ? command->span.chunk_bytes : 0);
-        break;
-    case WIRE_FREE:
-    case WIRE_DESCRIBE:
-        command->handle = wire_take_integer(in, 8);
-        break;
-    case WIRE_JOB:
-        known_flags = WIRE_JOB_TIMED;
-        command->text = wire_take_text(in);
-        wire_take_args(in, command);
-        break;
-    case WIRE_FAIL:
+    if (form.fields & WIRE_HAS_NUMBER)
+        command->number = wire_take_integer(in, 8);
+    if (form.fields & WIRE_HAS_STATUS) {
         command->status = (gridd_status)wire_take_integer(in, 1);
-        command->text = wire_take_text(in);
         wire_require(in, command->status != GRIDD_OK, "a failure has no status");
-        break;
-    case WIRE_RESUME:
-    case WIRE_STOPWATCH:
-        break;
-    default:
-        wire_require(in, false, "a command is unknown");
     }
-    wire_require(in, (command->flags & ~known_flags) == 0, "a flag is unknown");
+    if (form.fields & WIRE_HAS_TEXT)
+        command->text = wire_take_text(in);
+    if (form.fields & WIRE_HAS_LAYOUT)
+        wire_take_layout(in, &command->dtype, &command->shape);
+    if (form.fields & WIRE_HAS_SPAN)
+        wire_take_span(in, &command->span, form.fields & WIRE_HAS_PLACE ? WIRE_SHARED_CHUNK_BYTES : WIRE_CHUNK_BYTES);
+    if (form.fields & WIRE_HAS_PLACE) {
+        command->region = wire_take_integer(in, 8);
+        command->region_offset = wire_take_integer(in, 8);
+    }
+    if (form.fields & WIRE_HAS_TOKEN)
+        command->data = wire_take(in, WIRE_TOKEN_BYTES);
+    if (form.fields & WIRE_HAS_CHUNK)
+        command->data = wire_take(in, command->span.chunk_bytes);
+    if (form.fields & WIRE_HAS_ARGS)
+        wire_take_args(in, command);
 }
 
 #endif

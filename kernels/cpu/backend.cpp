@@ -14,13 +14,14 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 struct Device : backend {
-    explicit Device(size_t bytes) : backend{}, pool(bytes) {}
+    Device(size_t bytes, int thread_count) : backend{}, pool(bytes), threads(thread_count) {}
 
     Pool pool;
+    int threads;
 };
 
 struct Stream {
-    Pool *pool;
+    Device *device;
     Clock::time_point timer_start;
 };
 
@@ -32,12 +33,18 @@ Stream *stream_of(stream *handle) {
     return reinterpret_cast<Stream *>(handle);
 }
 
+// OpenMP keeps the size of a team for each calling thread, and any thread may come with any stream.
+template <auto primitive, class... Arguments> gridd_status threaded(kernel_call *call, Arguments... arguments) {
+    omp_set_num_threads(stream_of(call->stream)->device->threads);
+    return primitive(call, arguments...);
+}
+
 void close(backend *handle) noexcept {
     delete device_of(handle);
 }
 
 gridd_status open_stream(backend *handle, stream **opened, struct error *error) noexcept {
-    *opened = reinterpret_cast<stream *>(new (std::nothrow) Stream{&device_of(handle)->pool, {}});
+    *opened = reinterpret_cast<stream *>(new (std::nothrow) Stream{device_of(handle), {}});
     return *opened ? GRIDD_OK : FAIL(error, GRIDD_ENOMEM, "no memory is left to open a stream on the CPU");
 }
 
@@ -46,11 +53,11 @@ void close_stream(stream *handle) noexcept {
 }
 
 gridd_status allocate(kernel_call *call, size_t bytes, void **memory) noexcept {
-    return stream_of(call->stream)->pool->allocate(bytes, memory, call->error);
+    return stream_of(call->stream)->device->pool.allocate(bytes, memory, call->error);
 }
 
 void release(kernel_call *call, void *memory, size_t bytes) noexcept {
-    stream_of(call->stream)->pool->release(memory, bytes);
+    stream_of(call->stream)->device->pool.release(memory, bytes);
 }
 
 void trim(backend *handle) noexcept {
@@ -64,6 +71,26 @@ gridd_status copy(kernel_call * /*call*/, void *to, const void *from, size_t byt
     return GRIDD_OK;
 }
 
+// Transfers run beside other sessions' jobs, where a team would wait for its threads longer than a chunk takes.
+gridd_status transfer(kernel_call *call, void *to, const void *from, size_t bytes) noexcept {
+    constexpr size_t WORTH_A_TEAM = size_t{4} << 20;
+    if (bytes >= WORTH_A_TEAM)
+        return threaded<copy>(call, to, from, bytes);
+    memcpy(to, from, bytes);
+    return GRIDD_OK;
+}
+
+gridd_status copy_from_peer(kernel_call *call, void *to, const backend * /*peer*/, const void *from,
+                            size_t bytes) noexcept {
+    return transfer(call, to, from, bytes);
+}
+
+gridd_status fetch(const backend * /*device*/, void *host, const void *from, size_t bytes,
+                   struct error * /*error*/) noexcept {
+    memcpy(host, from, bytes);
+    return GRIDD_OK;
+}
+
 gridd_status fill(kernel_call * /*call*/, void *to, gridd_dtype dtype, int64_t count, element value) noexcept {
     with_type(dtype, [&](auto zero) {
         using T = decltype(zero);
@@ -71,6 +98,19 @@ gridd_status fill(kernel_call * /*call*/, void *to, gridd_dtype dtype, int64_t c
             std::fill_n(static_cast<T *>(to) + range.begin, range.size(), from_bits<T>(value));
         });
     });
+    return GRIDD_OK;
+}
+
+gridd_status mark(kernel_call * /*call*/, int /*mark*/) noexcept {
+    return GRIDD_OK;
+}
+
+gridd_status reached(kernel_call * /*call*/, int /*mark*/, bool *done) noexcept {
+    *done = true;
+    return GRIDD_OK;
+}
+
+gridd_status follow(kernel_call * /*call*/, stream * /*other*/, int /*mark*/) noexcept {
     return GRIDD_OK;
 }
 
@@ -96,18 +136,23 @@ constexpr backend_calls CALLS = [] {
     calls.allocate = allocate;
     calls.release = release;
     calls.trim = trim;
-    calls.upload = copy;
-    calls.download = copy;
-    calls.copy = copy;
-    calls.fill = fill;
+    calls.start_upload = calls.upload = transfer;
+    calls.start_download = calls.download = transfer;
+    calls.copy = threaded<copy>;
+    calls.fill = threaded<fill>;
+    calls.copy_from_peer = copy_from_peer;
+    calls.fetch = fetch;
+    calls.mark = mark;
+    calls.reached = reached;
+    calls.follow = follow;
     calls.finish = finish;
     calls.start_timer = start_timer;
     calls.stop_timer = stop_timer;
-    calls.stencil = stencil;
-    calls.scatter = scatter;
-    calls.settle = settle;
-    calls.gather = gather;
-    calls.find_stray = find_stray;
+    calls.stencil = threaded<stencil>;
+    calls.scatter = threaded<scatter>;
+    calls.settle = threaded<settle>;
+    calls.gather = threaded<gather>;
+    calls.find_stray = threaded<find_stray>;
     return calls;
 }();
 
@@ -120,17 +165,18 @@ const char *name_of(Vectors vectors) {
 } // namespace
 } // namespace kernels::cpu
 
-gridd_status cpu_backend_open(size_t memory_bytes, struct backend **backend, struct error *error) {
+gridd_status cpu_backend_open(size_t memory_bytes, int parts, struct backend **backend, struct error *error) {
     using namespace kernels::cpu;
-    auto *device = new (std::nothrow) Device(memory_bytes);
+    const int threads = std::max(1, omp_get_max_threads() / parts);
+    auto *device = new (std::nothrow) Device(memory_bytes, threads);
     if (!device)
         return FAIL(error, GRIDD_ENOMEM, "no memory is left to open the CPU back end");
-    const int threads = omp_get_max_threads();
     device->calls = &CALLS;
     (void)snprintf(device->description, sizeof device->description, "CPU, %d thread%s, %s", threads,
                    threads == 1 ? "" : "s", name_of(widest_vectors()));
     device->memory_bytes = memory_bytes;
-    device->streams = 1;
+    device->runs_one_job = true;
+    device->piece_bytes = (size_t{32} << 20) * threads;
     *backend = device;
     return GRIDD_OK;
 }

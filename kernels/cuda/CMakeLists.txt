@@ -17,8 +17,8 @@ enable_language(CUDA)
 message(STATUS "gridd: CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
 
 add_library(gridd_cuda MODULE
-  stencil_lines_single.cu stencil_lines_double.cu stencil_tiled.cu stencil.cu tiling.cu
-  scatter.cu scatter_bins.cu gather.cu elementwise.cu backend.cu)
+  stencil_lines_single.cu stencil_lines_double.cu stencil_tiled.cu stencil_small.cu stencil.cu tiling.cu
+  scatter.cu scatter_bins.cu gather.cu elementwise.cu streams.cu memory.cu backend.cu)
 target_link_libraries(gridd_cuda PRIVATE kernel_interface)
 target_compile_options(gridd_cuda PRIVATE -Xcompiler=-Wall,-Wextra)
 set_target_properties(gridd_cuda PROPERTIES

@@ -41,9 +41,10 @@ struct Barrier {
         asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
     }
 
-    __device__ __forceinline__ void arrive_as_warp() {
+    // Counts as `lanes` arrivals.
+    __device__ __forceinline__ void arrive_as_warp(int lanes) {
         __syncwarp();
-        if (threadIdx.x % WARP == 0)
+        if (static_cast<int>(threadIdx.x % WARP) < lanes)
             asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
     }
 

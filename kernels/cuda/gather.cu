@@ -68,13 +68,13 @@ gridd_status gather(kernel_call *call, const gather_task *task) {
 }
 
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point) {
+    TRY(refuse_if_capturing(call));
     const stream &own = *call->stream;
     CUDA_TRY(call->error, cudaMemsetAsync(own.word, 0xff, sizeof *own.word, own.handle)); // stays -1 if there is none
     TRY(launch(call, "launching find_stray", find_stray_kernel, striding_blocks(call, map->points), STRIDING_THREADS, 0,
                *map, own.word));
     CUDA_TRY(call->error, cudaMemcpyAsync(point, own.word, sizeof *point, cudaMemcpyDeviceToHost, own.handle));
-    CUDA_TRY(call->error, cudaStreamSynchronize(own.handle));
-    return GRIDD_OK;
+    return finish(call);
 }
 
 gridd_status load_gather(error *failure) {

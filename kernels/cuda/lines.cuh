@@ -7,7 +7,7 @@
 
 namespace kernels::cuda {
 
-constexpr int MAX_LINE_RADIUS = 8, TRACKS = 4, SLOPES = 3;
+constexpr int MAX_LINE_RADIUS = 8, TRACKS = 4, SLOPES = 3, TRACK_LINES = TRACKS * SLOPES;
 constexpr int FALLING = 1, FLAT = 2, RISING = 4; // in a set of slopes, the bit of slope s is s + 1
 
 // A track's step along y and x.
@@ -30,7 +30,7 @@ template <class Real, int R> struct Lines {
 
 // Puts a term on its line, and counts it there. False if it lies on none.
 template <class Real, int R>
-bool place_term(const stencil_term &term, double scale, Lines<Real, R> &lines, int (&counts)[TRACKS * SLOPES + 1]) {
+bool place_term(const stencil_term &term, double scale, Lines<Real, R> &lines, int (&counts)[TRACK_LINES + 1]) {
     const auto [dz, dy, dx] = term.offset;
     const auto weight = static_cast<Real>(scale * term.weight.re);
     if (term.weight.im != 0)
@@ -38,7 +38,7 @@ bool place_term(const stencil_term &term, double scale, Lines<Real, R> &lines, i
     if (dy == 0 && dx == 0) {
         lines.along_z[R + dz] = weight;
         (dz == 0 ? lines.has_centre : lines.has_z) = true;
-        counts[TRACKS * SLOPES] += dz != 0;
+        counts[TRACK_LINES] += dz != 0;
         return true;
     }
     const int64_t j = dy != 0 ? dy : dx;
@@ -56,7 +56,7 @@ bool place_term(const stencil_term &term, double scale, Lines<Real, R> &lines, i
 
 // A line with gaps does not count: a zero weight there would spread NaN to points that have no term on it.
 template <class Real, int R> bool find_lines(const stencil_task &task, double scale, Lines<Real, R> &lines) {
-    int counts[TRACKS * SLOPES + 1] = {};
+    int counts[TRACK_LINES + 1] = {};
     for (int i = 0; i < task.term_count; i++)
         if (!place_term(task.terms[i], scale, lines, counts))
             return false;

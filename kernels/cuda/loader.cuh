@@ -49,7 +49,8 @@ private:
         const bool needs_halo = t.needs.slopes || segment.writes(z);
         const int wanted = needs_halo ? Ring<T>::NEEDED : Ring<T>::INSIDE, z_periods = periods_beyond(z, t.nz);
         const int bytes = z_periods && !t.periodic[0] ? 0 : sizeof(Unit);
-        const T *from = operands.x + ((segment.grid - z_periods) * t.nz + z) * (t.ny * t.nx);
+        const int plane_size = t.ny * t.nx;
+        const T *from = operands.x + ((segment.grid - z_periods) * t.nz + z) * plane_size;
         Unit *to = cells(position);
 #pragma unroll 1
         for (int first = static_cast<int>(threadIdx.x); first < t.copies; first += LOADER_BATCH * LOADER_THREADS) {
@@ -79,7 +80,7 @@ private:
                 if (source & plane.copied)
                     to[copy] = multiply_add(operands.phases[Operands<T>::NO_WRAP + wrap], to[copy], Unit{});
             }
-            ring.header->turned[plane.position.slot].arrive_as_warp();
+            ring.header->turned[plane.position.slot].arrive_as_warp(t.arriving_lanes);
         }
     }
 };

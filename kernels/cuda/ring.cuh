@@ -83,7 +83,7 @@ template <class T> struct Ring {
     __device__ Ring(const Tiling &t, const Operands<T> &operands, uint4 *shared)
         : header(reinterpret_cast<RingHeader *>(shared)),
           ready(is_complex<T> && operands.phased ? header->turned : header->landed),
-          packs(reinterpret_cast<Pack<T> *>(shared + RING_HEADER_BYTES / sizeof *shared)),
+          packs(reinterpret_cast<Pack<T> *>(reinterpret_cast<char *>(shared) + RING_HEADER_BYTES)),
           stash(packs + t.slots * t.slot_packs), own(stash + t.stash_packs),
           sources(reinterpret_cast<int *>(static_cast<char *>(own) + t.needs.own_shared_bytes)),
           wrapped(reinterpret_cast<unsigned short *>(sources + t.copies)),
@@ -92,8 +92,8 @@ template <class T> struct Ring {
         const int thread = static_cast<int>(threadIdx.x);
         if (thread < t.slots) {
             header->landed[thread].init(LOADER_THREADS);
-            header->turned[thread].init(LOADER_THREADS / WARP);
-            header->emptied[thread].init((t.threads - LOADER_THREADS) / WARP);
+            header->turned[thread].init(LOADER_THREADS / WARP * t.arriving_lanes);
+            header->emptied[thread].init((t.threads - LOADER_THREADS) / WARP * t.arriving_lanes);
         }
         if (thread == 0)
             header->wrapped_count = 0;
@@ -114,8 +114,8 @@ template <class T> struct Ring {
         return packs + position.slot * t.slot_packs + (t.lead_packs + t.needs.reach[1] * t.pitch + t.halo_packs);
     }
 
-    __device__ __forceinline__ void release(RingPosition position) const {
-        header->emptied[position.slot].arrive_as_warp();
+    __device__ __forceinline__ void release(const Tiling &t, RingPosition position) const {
+        header->emptied[position.slot].arrive_as_warp(t.arriving_lanes);
     }
 
 private:

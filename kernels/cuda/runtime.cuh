@@ -15,7 +15,9 @@ struct Device : backend {
     int shared_bytes; // the most that one block can have
     size_t l2_bytes;
     bool has_sm90;
+    bool is_race_checked; // racecheck does not see that one lane can arrive at a barrier for its synchronised warp
     cudaMemPool_t pool;
+    cudaUUID_t uuid;
 };
 
 } // namespace kernels::cuda
@@ -23,7 +25,11 @@ struct Device : backend {
 struct stream {
     const kernels::cuda::Device *device;
     cudaStream_t handle;
-    cudaEvent_t start, stop;
+    cudaEvent_t start, stop, marks[STREAM_MARKS];
+    bool capturing;
+    char *bounce;             // pinned host memory for small transfers, which take twice as long from ordinary memory
+    size_t bounce_used;       // by uploads that may still be under way
+    int bounce_mark;          // one that lies after those uploads, or -1
     unsigned long long *word; // on the device, for a kernel to leave one number
     int *saw_stray;           // pinned host memory that kernels write, so reading it takes no copy
 };
@@ -37,6 +43,45 @@ constexpr unsigned ALL_LANES = 0xffffffff;
 gridd_status check(cudaError_t result, const char *call, error *failure);
 
 #define CUDA_TRY(failure, ...) TRY(kernels::cuda::check((__VA_ARGS__), #__VA_ARGS__, failure))
+
+// Makes a device current for a scope. It goes back only to a device that an outer guard entered: a fresh thread
+// reports device 0, and "restoring" that would leave a context of half a gigabyte on a GPU that may not be ours.
+class DeviceGuard {
+public:
+    explicit DeviceGuard(int ordinal) : outer(entered), result(cudaSetDevice(ordinal)) { entered = ordinal; }
+    DeviceGuard(const DeviceGuard &) = delete;
+    DeviceGuard &operator=(const DeviceGuard &) = delete;
+    ~DeviceGuard() {
+        if (outer >= 0 && outer != entered)
+            cudaSetDevice(outer);
+        entered = outer;
+    }
+
+    gridd_status status(error *failure) const { return check(result, "cudaSetDevice", failure); }
+
+private:
+    static inline thread_local int entered = -1;
+    int outer;
+    cudaError_t result;
+};
+
+template <auto primitive, class... Arguments> gridd_status guarded(kernel_call *call, Arguments... arguments) {
+    const DeviceGuard guard(call->stream->device->ordinal);
+    TRY(guard.status(call->error));
+    return primitive(call, arguments...);
+}
+
+// For what has to wait for the stream: call it before any work is queued.
+inline gridd_status refuse_if_capturing(kernel_call *call) {
+    return call->stream->capturing ? FAIL(call->error, GRIDD_EINVAL, "a job that waits cannot be in a graph")
+                                   : GRIDD_OK;
+}
+
+constexpr size_t BOUNCE_BYTES = 256 << 10;
+
+// Each fills in its part of the table.
+void add_stream_calls(backend_calls &calls);
+void add_memory_calls(backend_calls &calls);
 
 template <class... Parameters, class... Arguments>
 gridd_status launch(kernel_call *call, const char *name, void (*kernel)(Parameters...), int64_t blocks, int threads,
@@ -79,6 +124,7 @@ __device__ inline int64_t item_stride() {
 }
 
 // The primitives of kernels.h, and the loading of each one's kernels. The caller holds a DeviceGuard.
+gridd_status finish(kernel_call *call);
 gridd_status fill(kernel_call *call, void *to, gridd_dtype dtype, int64_t count, element value);
 gridd_status settle(kernel_call *call, const settle_task *task);
 gridd_status stencil(kernel_call *call, const stencil_task *task);

@@ -55,6 +55,7 @@ template <class T> gridd_status stencil_plainly(kernel_call *call, const stencil
 } // namespace
 
 gridd_status upload_terms(kernel_call *call, const stencil_task &task, const stencil_term **terms) {
+    TRY(refuse_if_capturing(call));
     const size_t bytes = task.term_count * sizeof(stencil_term);
     void *memory = call->scratch(call, bytes);
     if (!memory)
@@ -68,7 +69,9 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) {
     return with_floating_type(task->dtype, [&](auto zero) {
         using T = decltype(zero);
         bool ran = false;
-        if (call->level != KERNELS_PLAIN)
+        if (call->level == KERNELS_FASTEST) // so that small tests reach the other methods too
+            TRY(stencil_if_small(call, *task, &ran));
+        if (call->level != KERNELS_PLAIN && !ran)
             TRY(stencil_by_lines<T>(call, *task, &ran));
         if (call->level != KERNELS_PLAIN && !ran)
             TRY(stencil_by_tiles(call, *task, &ran));
@@ -77,6 +80,7 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) {
 }
 
 gridd_status load_stencil(const Device &device, error *failure) {
+    TRY(load_stencil_small(failure));
     TRY(load_stencil_tiled(device, failure));
     return for_each_dtype(GRIDD_F32, [&](gridd_dtype dtype) {
         return with_floating_type(dtype, [&](auto zero) {

@@ -68,8 +68,10 @@ __device__ __forceinline__ Pack<T> multiply_add(Weight weight, const Pack<T> &va
 // Each runs the task if its method suits it; `*ran` tells.
 template <class T> gridd_status stencil_by_lines(kernel_call *call, const stencil_task &task, bool *ran);
 gridd_status stencil_by_tiles(kernel_call *call, const stencil_task &task, bool *ran);
+gridd_status stencil_if_small(kernel_call *call, const stencil_task &task, bool *ran);
 
 template <class T> gridd_status load_stencil_lines(const Device &device, error *failure);
+gridd_status load_stencil_small(error *failure);
 gridd_status load_stencil_tiled(const Device &device, error *failure);
 
 // Copies the task's terms to the device.

@@ -9,10 +9,11 @@ namespace kernels::cuda {
 template <class Launches> gridd_status watching_for_strays(kernel_call *call, const index_map &map, Launches launches) {
     if (map.out_of_range != OUT_OF_RANGE_ERROR)
         return launches(static_cast<int *>(nullptr));
+    TRY(refuse_if_capturing(call));
     int *flag = call->stream->saw_stray;
     *flag = 0;
     TRY(launches(flag));
-    CUDA_TRY(call->error, cudaStreamSynchronize(call->stream->handle));
+    TRY(finish(call));
     return *flag ? FAIL(call->error, GRIDD_ERANGE, "an index is out of range") : GRIDD_OK;
 }
 

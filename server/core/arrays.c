@@ -1,9 +1,23 @@
 #include "arrays.h"
 #include "ops/words.h"
+#include "pace.h"
 
 #include <stdlib.h>
 
-gridd_status memory_take(struct device *device, struct kernel_call *call, size_t bytes, void **memory) {
+static gridd_status allocate(struct session *session, enum lane lane, size_t bytes, void **memory) {
+    struct lanes *lanes = &session->lanes;
+    gridd_status status = lanes->kernels->allocate(&lanes->call[lane], bytes, memory);
+    if (status == GRIDD_ENOMEM) { /* the other lanes may be about to free some */
+        for (enum lane other = LANE_WORK; other < LANE_COUNT; other++)
+            TRY(lanes->kernels->finish(&lanes->call[other]));
+        status = lanes->kernels->allocate(&lanes->call[lane], bytes, memory);
+    }
+    lanes_note_work(lanes, lane);
+    return status;
+}
+
+gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, void **memory) {
+    struct device *device = session->device;
     *memory = NULL;
     if (bytes == 0)
         return GRIDD_OK;
@@ -11,124 +25,130 @@ gridd_status memory_take(struct device *device, struct kernel_call *call, size_t
     size_t used = device->bytes_in_use;
     do {
         if (bytes > total - used)
-            return FAIL(call->error, GRIDD_ENOMEM,
+            return FAIL(&session->error, GRIDD_ENOMEM,
                         "an array of %s is too large for %s, where %s of %s is free; free arrays or split the job",
                         size_words(bytes).text, device->name, size_words(total - used).text, size_words(total).text);
     } while (!atomic_compare_exchange_weak(&device->bytes_in_use, &used, used + bytes));
 
-    const gridd_status status = device->backend->calls->allocate(call, bytes, memory);
+    const gridd_status status = allocate(session, lane, bytes, memory);
     if (status == GRIDD_OK)
         return GRIDD_OK;
     device->bytes_in_use -= bytes;
     if (status != GRIDD_ENOMEM)
         return status;
-    const struct error cause = *call->error;
-    return FAIL(call->error, GRIDD_ENOMEM,
+    const struct error cause = session->error;
+    return FAIL(&session->error, GRIDD_ENOMEM,
                 "an array of %s is too large for what is free on %s (%.120s); free arrays or split the job",
                 size_words(bytes).text, device->name, cause.message);
 }
 
-void memory_return(struct device *device, struct kernel_call *call, void *memory, size_t bytes) {
+static void release(struct session *session, enum lane lane, void *memory, size_t bytes) {
     if (!memory)
         return;
-    device->backend->calls->release(call, memory, bytes);
-    device->bytes_in_use -= bytes;
+    session->lanes.kernels->release(&session->lanes.call[lane], memory, bytes);
+    lanes_note_work(&session->lanes, lane);
 }
 
-static bool make_room(struct arrays *arrays) {
-    if (arrays->count < arrays->capacity)
-        return true;
-    const size_t capacity = arrays->capacity ? 2 * arrays->capacity : 16;
-    struct array_entry *entries = realloc(arrays->entries, capacity * sizeof *entries);
-    if (!entries)
-        return false;
-    arrays->entries = entries;
-    arrays->capacity = capacity;
-    return true;
+void memory_return(struct session *session, enum lane lane, void *memory, size_t bytes) {
+    release(session, lane, memory, bytes);
+    session->device->bytes_in_use -= bytes;
 }
 
-gridd_status arrays_create(struct arrays *arrays, struct kernel_call *call, uint64_t handle, gridd_dtype dtype,
-                           const gridd_shape *shape, struct array **array) {
+/* It goes on the lane that used it last, as any other would be held up until that one is done with it. */
+void array_let_go(struct session *session, struct resident *array) {
+    if (--array->holders > 0)
+        return;
+    const enum lane lane = array->uses.last;
+    (void)lanes_order(&session->lanes, lane, &array->uses, WRITES); /* a dead device shows at the next wait */
+    if (array->exported)
+        session->lanes.kernels->release_exported(&session->lanes.call[lane], array->array.data);
+    memory_return(session, lane, array->exported ? NULL : array->array.data, array->array.bytes);
+    session->device->arrays--;
+    free(array);
+}
+
+static void release_handle(struct session *session, void *array) {
+    array_let_go(session, array);
+}
+
+static const struct handle_kind array_kind = {"array", release_handle};
+
+gridd_status array_create(struct session *session, enum lane lane, uint64_t handle, gridd_dtype dtype,
+                          const gridd_shape *shape, struct resident **array) {
     const int64_t bytes = gridd_array_bytes(dtype, shape);
-    if (handle <= arrays->last_handle)
-        return FAIL(call->error, GRIDD_ESTALE, "a new array's handle must be above all earlier ones of its session");
     if (bytes < 0)
-        return FAIL(call->error, GRIDD_ETOOLARGE, "an array of shape %s is too large: its size overflows 64 bits",
+        return FAIL(&session->error, GRIDD_ETOOLARGE, "an array of shape %s is too large: its size overflows 64 bits",
                     shape_words(shape).text);
-    struct array *made = make_room(arrays) ? malloc(sizeof *made) : NULL;
+    struct resident *made = malloc(sizeof *made);
     if (!made)
-        return FAIL(call->error, GRIDD_ENOMEM, "the daemon is out of host memory");
-    *made = (struct array){.dtype = dtype, .shape = *shape, .bytes = (size_t)bytes};
-    const gridd_status status = memory_take(arrays->device, call, made->bytes, &made->data);
+        return FAIL_FOR_HOST_MEMORY(&session->error);
+    *made = (struct resident){.array = {.dtype = dtype, .shape = *shape, .bytes = (size_t)bytes}, .holders = 1};
+    const gridd_status status = memory_take(session, lane, made->array.bytes, &made->array.data);
     if (status != GRIDD_OK) {
         free(made);
         return status;
     }
-    arrays->entries[arrays->count++] = (struct array_entry){handle, made};
-    arrays->last_handle = handle;
-    arrays->device->arrays++;
+    lanes_note(&session->lanes, lane, &made->uses, WRITES);
+    session->device->arrays++;
+    TRY(handles_add(session, handle, &array_kind, made));
     *array = made;
     return GRIDD_OK;
 }
 
-static int compare_handles(const void *handle, const void *entry) {
-    const uint64_t a = *(const uint64_t *)handle, b = ((const struct array_entry *)entry)->handle;
-    return (a > b) - (a < b);
+gridd_status array_check_readable(struct session *session, const struct resident *array, const char *name) {
+    if (!array->array.spoiled)
+        return GRIDD_OK;
+    return FAIL(&session->error, GRIDD_ESTALE,
+                "%.100s cannot be read: a job stopped while writing it; overwrite it whole", name);
 }
 
-static struct array_entry *live_entry(const struct arrays *arrays, uint64_t handle) {
-    struct array_entry *entry =
-        arrays->count ? bsearch(&handle, arrays->entries, arrays->count, sizeof *entry, compare_handles) : NULL;
-    return entry && entry->array ? entry : NULL;
+gridd_status array_find(struct session *session, uint64_t handle, const char *name, enum access access,
+                        struct resident **array) {
+    *array = handles_find(session, handle, &array_kind, name);
+    if (!*array)
+        return GRIDD_ESTALE;
+    return access == READS ? array_check_readable(session, *array, name) : GRIDD_OK;
 }
 
-gridd_status arrays_find(const struct arrays *arrays, uint64_t handle, const char *name, struct array **array,
-                         struct error *error) {
-    const struct array_entry *entry = live_entry(arrays, handle);
-    if (!entry)
-        return FAIL(error, GRIDD_ESTALE,
-                    "the handle of %.100s is stale or foreign: the array was freed, the call that was to make it "
-                    "failed or was skipped, or it belongs to another connection",
-                    name);
-    *array = entry->array;
+gridd_status array_claim(struct session *session, enum lane lane, struct resident *array, enum access access) {
+    struct lanes *lanes = &session->lanes;
+    const size_t undefined = array->array.bytes - array->defined_bytes;
+    TRY(lanes_order(lanes, lane, &array->uses, undefined ? WRITES : access));
+    if (!undefined)
+        return GRIDD_OK;
+    const gridd_dtype dtype = array->array.dtype;
+    TRY(lanes->kernels->fill(&lanes->call[lane], (char *)array->array.data + array->defined_bytes, dtype,
+                             (int64_t)(undefined / gridd_dtype_bytes(dtype)), (union element){.f64 = {0, 0}}));
+    array->defined_bytes = array->array.bytes;
+    lanes_note(lanes, lane, &array->uses, WRITES);
     return GRIDD_OK;
 }
 
-gridd_status arrays_find_readable(const struct arrays *arrays, uint64_t handle, const char *name, struct array **array,
-                                  struct error *error) {
-    TRY(arrays_find(arrays, handle, name, array, error));
-    if ((*array)->spoiled)
-        return FAIL(error, GRIDD_ESTALE, "%.100s cannot be read: a job stopped while writing it; overwrite it whole",
-                    name);
+gridd_status array_export(struct session *session, struct resident *array) {
+    const struct backend_calls *kernels = session->lanes.kernels;
+    struct kernel_call *call = &session->lanes.call[LANE_WORK];
+    if (!kernels->allocate_exported)
+        return FAIL(call->error, GRIDD_EINVAL, "only a GPU's arrays can be exported, and this one is on %s",
+                    session->device->name);
+    if (array->exported)
+        return pace_await_all(session);
+    if (array->offers > 0)
+        return FAIL(call->error, GRIDD_EINVAL, "the array is being copied to another session; export it afterwards");
+    TRY(array_claim(session, LANE_WORK, array, WRITES));
+    void *block = NULL;
+    TRY(kernels->allocate_exported(call, array->array.bytes, &block, &array->exported_as));
+    gridd_status status =
+        array->array.bytes ? kernels->copy(call, block, array->array.data, array->array.bytes) : GRIDD_OK;
+    lanes_note(&session->lanes, LANE_WORK, &array->uses, WRITES);
+    if (status == GRIDD_OK)
+        status = pace_await_all(session);
+    if (status != GRIDD_OK) {
+        kernels->release_exported(call, block);
+        return status;
+    }
+    release(session, LANE_WORK, array->array.data, array->array.bytes);
+    array->array.data = block;
+    array->exported = true;
+    session->arrays_moved++;
     return GRIDD_OK;
-}
-
-static void free_entry(struct arrays *arrays, struct kernel_call *call, struct array_entry *entry) {
-    memory_return(arrays->device, call, entry->array->data, entry->array->bytes);
-    free(entry->array);
-    entry->array = NULL;
-    arrays->freed++;
-    arrays->device->arrays--;
-}
-
-void arrays_free(struct arrays *arrays, struct kernel_call *call, uint64_t handle) {
-    struct array_entry *entry = live_entry(arrays, handle);
-    if (entry)
-        free_entry(arrays, call, entry);
-    if (2 * arrays->freed <= arrays->count)
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < arrays->count; i++)
-        if (arrays->entries[i].array)
-            arrays->entries[kept++] = arrays->entries[i];
-    arrays->count = kept;
-    arrays->freed = 0;
-}
-
-void arrays_free_all(struct arrays *arrays, struct kernel_call *call) {
-    for (size_t i = 0; i < arrays->count; i++)
-        if (arrays->entries[i].array)
-            free_entry(arrays, call, &arrays->entries[i]);
-    free(arrays->entries);
-    *arrays = (struct arrays){.device = arrays->device};
 }

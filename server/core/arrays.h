@@ -2,39 +2,50 @@
 #ifndef CORE_ARRAYS_H
 #define CORE_ARRAYS_H
 
-#include "devices.h"
 #include "ops/job.h"
+#include "session.h"
 
-/* No bytes give NULL. */
-gridd_status memory_take(struct device *device, struct kernel_call *call, size_t bytes, void **memory);
-void memory_return(struct device *device, struct kernel_call *call, void *memory, size_t bytes);
+/* No bytes give NULL. Both take effect in the order of their lane. */
+gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, void **memory);
+void memory_return(struct session *session, enum lane lane, void *memory, size_t bytes);
 
-struct array_entry {
-    uint64_t handle;
-    struct array *array; /* NULL once freed */
+struct resident {
+    struct array array; /* first, so that a job's array leads here */
+    struct uses uses;
+    size_t defined_bytes; /* those beyond count as zeros, but are cleared only if something is to see them */
+    int holders;          /* its handle, and the programs and offers that name it */
+    int offers;
+    bool exported; /* its client can change it unseen, so nothing derived from it may be cached */
+    gridd_cuda_memory exported_as;
 };
 
-/* Handles only rise, so appending keeps the entries sorted, whatever numbers a client picks. */
-struct arrays {
-    struct device *device;
-    struct array_entry *entries;
-    size_t count, freed, capacity;
-    uint64_t last_handle;
-};
+static inline struct resident *resident_of(const struct array *array) {
+    return (struct resident *)array;
+}
 
-/* The new array's memory is uninitialised: the caller writes all of it, or frees it. */
-gridd_status arrays_create(struct arrays *arrays, struct kernel_call *call, uint64_t handle, gridd_dtype dtype,
-                           const gridd_shape *shape, struct array **array);
+/* The lane for a transfer of this size. A small one is over before two lanes could agree on their order. */
+static inline enum lane lane_for_transfer(uint64_t bytes, enum access access) {
+    if (bytes <= 64 << 10)
+        return LANE_WORK;
+    return access == WRITES ? LANE_UP : LANE_DOWN;
+}
 
-/* `name` is what a refusal calls the array. */
-gridd_status arrays_find(const struct arrays *arrays, uint64_t handle, const char *name, struct array **array,
-                         struct error *error);
-/* The same, but refuses a spoiled array too. */
-gridd_status arrays_find_readable(const struct arrays *arrays, uint64_t handle, const char *name, struct array **array,
-                                  struct error *error);
+/* A new array of zeros. Who is about to write all of it sets `defined_bytes`, which spares the clearing. */
+gridd_status array_create(struct session *session, enum lane lane, uint64_t handle, gridd_dtype dtype,
+                          const gridd_shape *shape, struct resident **array);
 
-/* Does nothing if there is no such array. */
-void arrays_free(struct arrays *arrays, struct kernel_call *call, uint64_t handle);
-void arrays_free_all(struct arrays *arrays, struct kernel_call *call);
+/* `name` is what a refusal calls the array. With READS, a spoiled one is refused too. */
+gridd_status array_find(struct session *session, uint64_t handle, const char *name, enum access access,
+                        struct resident **array);
+gridd_status array_check_readable(struct session *session, const struct resident *array, const char *name);
+
+/* Before work on the array is queued on a lane; lanes_note follows that work. */
+gridd_status array_claim(struct session *session, enum lane lane, struct resident *array, enum access access);
+
+/* Frees the array when its last holder lets go. */
+void array_let_go(struct session *session, struct resident *array);
+
+/* Moves the array to a block of its own, which a client can map, unless it is in one. */
+gridd_status array_export(struct session *session, struct resident *array);
 
 #endif

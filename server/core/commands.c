@@ -1,164 +1,192 @@
 /* Carries out a session's commands in order, on a worker. */
+#include "arrays.h"
+#include "checked_jobs.h"
 #include "log.h"
-#include "ops/words.h"
-#include "session.h"
+#include "pace.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-static gridd_status create(struct session *session, struct kernel_call *call, const struct wire_command *command) {
-    struct array *array = NULL;
-    TRY(arrays_create(&session->arrays, call, command->handle, command->dtype, &command->shape, &array));
-    if (array->bytes == 0)
+struct session *session_open(struct device *device, struct pinned_budget *budget, struct inbox *inbox) {
+    struct session *session = calloc(1, sizeof *session);
+    if (!session)
+        return NULL;
+    session->device = device;
+    session->inbox = inbox;
+    session->lanes.kernels = device->backend->calls;
+    regions_init(&session->regions, budget);
+    seat_init(&session->seat, &device->turns);
+    return session;
+}
+
+void session_use_streams(struct session *session, struct stream *const streams[LANE_COUNT]) {
+    for (enum lane lane = LANE_WORK; lane < LANE_COUNT; lane++)
+        session->lanes.call[lane] =
+            (struct kernel_call){.stream = streams[lane], .error = &session->error, .level = session->device->level};
+}
+
+/* A large array is most likely about to be uploaded, which should not have to wait for the kernels' lane. */
+static gridd_status create(struct session *session, const struct wire_command *command) {
+    struct resident *array = NULL;
+    const enum lane lane = lane_for_transfer((uint64_t)gridd_array_bytes(command->dtype, &command->shape), WRITES);
+    return array_create(session, lane, command->handle, command->dtype, &command->shape, &array);
+}
+
+static gridd_status describe(struct session *session, const struct wire_command *command, struct wire_writer *answer) {
+    struct resident *array = NULL;
+    TRY(array_find(session, command->handle, "the array to describe", WRITES, &array));
+    wire_put_layout(answer, array->array.dtype, &array->array.shape);
+    return GRIDD_OK;
+}
+
+static gridd_status export(struct session *session, const struct wire_command *command, struct wire_writer *answer) {
+    struct resident *array = NULL;
+    if (!session->inbox->is_local)
+        return FAIL(&session->error, GRIDD_EINVAL, "only a local client can map an array; connect with an ipc:// URL");
+    TRY(array_find(session, command->handle, "the array to export", READS, &array));
+    TRY(array_export(session, array));
+    wire_put(answer, &array->exported_as, sizeof array->exported_as);
+    return GRIDD_OK;
+}
+
+static gridd_status take_times(struct session *session, struct wire_writer *answer) {
+    TRY(pace_await_all(session));
+    wire_put_integer(answer, (uint64_t)session->times.queue, 8);
+    wire_put_integer(answer, (uint64_t)session->times.transfer, 8);
+    wire_put_integer(answer, (uint64_t)session->times.kernels, 8);
+    session->times = (struct times){0};
+    return GRIDD_OK;
+}
+
+static gridd_status run_job(struct session *session, const struct wire_command *command, int64_t submitted_at) {
+    const bool is_program = command->code == WIRE_REPEAT;
+    gridd_status status;
+    if (is_program)
+        status = session_repeat(session, command, submitted_at);
+    else if (command->flags & WIRE_RECORDED)
+        status = session_record_job(session, command);
+    else
+        status = session_run_job(session, command, submitted_at);
+    if (status == GRIDD_OK)
         return GRIDD_OK;
-    const union element zero = {.f64 = {0, 0}};
-    const gridd_status status =
-        session->device->backend->calls->fill(call, array->data, array->dtype, shape_elements(&array->shape), zero);
-    if (status != GRIDD_OK)
-        arrays_free(&session->arrays, call, command->handle);
+    session->device->jobs_failed += status != GRIDD_ECANCELED;
+    const struct error cause = session->error;
+    return FAIL(&session->error, status, "job %" PRIu64 " (%.40s): %.440s", session->jobs,
+                is_program ? "a program" : command->text, cause.message);
+}
+
+static gridd_status unmap(struct session *session, uint64_t region) {
+    const gridd_status status = pace_await_all(session);
+    regions_remove(&session->regions, &session->lanes, region);
     return status;
 }
 
-static gridd_status check_span(const struct array *array, const struct wire_command *command, struct error *error) {
-    const struct wire_span *span = &command->span;
-    const bool whole = command->flags & WIRE_SPAN_WHOLE;
-    if (span->offset <= array->bytes && span->bytes <= array->bytes - span->offset &&
-        (!whole || span->bytes == array->bytes))
+static gridd_status carry_out(struct session *session, const struct wire_command *command, struct request *request) {
+    switch (command->code) { /* these are never skipped */
+    case WIRE_FREE:
+        handles_free(session, command->handle);
         return GRIDD_OK;
-    char place[48] = "as the whole";
-    if (!whole)
-        (void)snprintf(place, sizeof place, "at offset %" PRIu64, span->offset);
-    return FAIL(error, GRIDD_EINVAL,
-                "cannot %s %" PRIu64 " bytes %s of a %s array of shape %s, whose size is %zu bytes",
-                command->code == WIRE_READ ? "read" : "write", span->bytes, place, gridd_dtype_name(array->dtype),
-                shape_words(&array->shape).text, array->bytes);
-}
-
-static char *chunk_in(const struct array *array, const struct wire_span *span) {
-    return (char *)array->data + span->offset + span->chunk_start;
-}
-
-static gridd_status write_chunk(struct session *session, struct kernel_call *call, const struct wire_command *command) {
-    const struct wire_span *span = &command->span;
-    struct array *array = NULL;
-    TRY(arrays_find(&session->arrays, command->handle, "the array to write", &array, call->error));
-    TRY(check_span(array, command, call->error));
-    if (span->chunk_bytes > 0)
-        TRY(session->device->backend->calls->upload(call, chunk_in(array, span), command->data, span->chunk_bytes));
-    if (span->chunk_start + span->chunk_bytes == array->bytes)
-        array->spoiled = false;
-    return GRIDD_OK;
-}
-
-static gridd_status read_chunk(struct session *session, struct kernel_call *call, const struct wire_command *command,
-                               struct wire_writer *answer) {
-    const struct wire_span *span = &command->span;
-    struct array *array = NULL;
-    TRY(arrays_find_readable(&session->arrays, command->handle, "the array to read", &array, call->error));
-    TRY(check_span(array, command, call->error));
-    if (span->chunk_bytes > 0)
-        TRY(session->device->backend->calls->download(call, answer->bytes, chunk_in(array, span), span->chunk_bytes));
-    answer->used = span->chunk_bytes;
-    return GRIDD_OK;
-}
-
-static gridd_status describe(struct session *session, struct kernel_call *call, const struct wire_command *command,
-                             struct wire_writer *answer) {
-    struct array *array = NULL;
-    TRY(arrays_find(&session->arrays, command->handle, "the array to describe", &array, call->error));
-    wire_put_layout(answer, array->dtype, &array->shape);
-    return GRIDD_OK;
-}
-
-static gridd_status run_job(struct session *session, struct kernel_call *call, const struct wire_command *command) {
-    const gridd_status status = session_run_job(session, call, command);
-    if (status == GRIDD_OK) {
-        session->device->jobs_done++;
+    case WIRE_UNMAP:
+        return unmap(session, command->number);
+    case WIRE_RESUME:
+        session->stuck.status = GRIDD_OK;
         return GRIDD_OK;
+    case WIRE_WAIT:
+        return pace_await_all(session);
+    default:
+        break;
     }
-    session->device->jobs_failed++;
-    const struct error cause = *call->error;
-    return FAIL(call->error, status, "job %" PRIu64 " (%.40s): %.440s", session->jobs, command->text, cause.message);
-}
-
-static gridd_status carry_out(struct session *session, struct kernel_call *call, const struct wire_command *command,
-                              struct request *request) {
-    if (request->too_late && !wire_is_question(command->code))
-        return FAIL(call->error, GRIDD_ESHUTDOWN, "the daemon is stopping and takes no new work; connect again later");
+    if (session->stuck.status != GRIDD_OK)
+        return command->code == WIRE_TIMES ? pace_await_all(session) : GRIDD_OK;
+    if (request->too_late && !wire_is_question(command->code) && command->code != WIRE_DOWNLOAD)
+        return FAIL(&session->error, GRIDD_ESHUTDOWN,
+                    "the daemon is stopping and takes no new work; connect again later");
     switch (command->code) {
     case WIRE_CREATE:
-        return create(session, call, command);
-    case WIRE_WRITE:
-        return write_chunk(session, call, command);
+        return create(session, command);
     case WIRE_JOB:
-        return run_job(session, call, command);
+    case WIRE_REPEAT:
+        return run_job(session, command, request->submitted_at);
     case WIRE_FAIL:
-        return FAIL(call->error, command->status, "%s", command->text);
-    case WIRE_READ:
-        return read_chunk(session, call, command, &request->answer);
+        return FAIL(&session->error, command->status, "%s", command->text);
+    case WIRE_RECORD:
+        return session_begin_program(session, command);
+    case WIRE_SEAL:
+        return session_seal_program(session, command);
     case WIRE_DESCRIBE:
-        return describe(session, call, command, &request->answer);
-    case WIRE_STOPWATCH:
-        wire_put_integer(&request->answer, (uint64_t)(session->timed_seconds * 1e9), 8);
-        return GRIDD_OK;
+        return describe(session, command, &request->answer);
+    case WIRE_TIMES:
+        return take_times(session, &request->answer);
+    case WIRE_EXPORT:
+        return export(session, command, &request->answer);
+    case WIRE_OFFER:
+        return session_offer(session, command, &request->answer);
+    case WIRE_TAKE:
+        return session_take_offer(session, command);
     default:
-        return GRIDD_OK;
+        return session_transfer(session, command, request);
     }
 }
 
-static void stick(struct session *session, const struct error *failure, uint64_t command) {
+static void note_if_lost(struct session *session) {
+    if (session->error.status == GRIDD_ELOST && !atomic_exchange(&session->device->lost, true))
+        LOG("%s has failed and its arrays are lost; restart the daemon: %s", session->device->name,
+            session->error.message);
+}
+
+static void stick(struct session *session, uint64_t command) {
     if (session->stuck.status != GRIDD_OK)
         return;
-    session->stuck = *failure;
+    session->stuck = session->error;
     session->stuck_command = command;
 }
 
-/* A kernel's fault shows only when the stream is waited for, so it is laid to the message's commands as a whole. */
-static void finish(struct session *session, struct kernel_call *call, uint64_t first_command, uint64_t first_job) {
-    const gridd_status status = session->device->backend->calls->finish(call);
+/* A failure of the device belongs to no command in particular, so it is laid to the next. */
+static void keep_device_failure(struct session *session, gridd_status status) {
     if (status == GRIDD_OK)
         return;
-    const struct error cause = *call->error;
-    if (session->jobs >= first_job)
-        FAIL(call->error, status, "one of jobs %" PRIu64 " to %" PRIu64 ": %.440s", first_job, session->jobs,
-             cause.message);
-    stick(session, call->error, first_command);
-    if (status == GRIDD_ELOST && !atomic_exchange(&session->device->lost, true))
-        LOG("%s has failed and its arrays are lost; restart the daemon: %s", session->device->name, cause.message);
+    note_if_lost(session);
+    stick(session, session->commands + 1);
 }
 
-void session_execute(struct session *session, struct stream *stream, struct request *request) {
-    struct error error = {0};
-    struct kernel_call call = {.stream = stream, .error = &error, .level = session->device->level};
-    const uint64_t first_command = session->commands + 1, first_job = session->jobs + 1;
+void session_execute(struct session *session, struct request *request) {
     while (request->commands.left > 0 && !session->closing) {
         struct wire_command command;
         wire_take_command(&request->commands, &command);
+        keep_device_failure(session, pace_review(session));
         session->commands++;
-        session->jobs += command.code == WIRE_JOB;
-        if (command.code == WIRE_FREE)
-            arrays_free(&session->arrays, &call, command.handle);
-        else if (command.code == WIRE_RESUME)
-            session->stuck.status = GRIDD_OK;
-        else if (session->stuck.status != GRIDD_OK || carry_out(session, &call, &command, request) == GRIDD_OK)
-            continue;
-        else if (wire_is_question(command.code))
-            request->failure = error; /* its reply reports it, so it need not stick */
-        else
-            stick(session, &error, session->commands);
+        session->jobs += command.code == WIRE_JOB || command.code == WIRE_REPEAT;
+        if (carry_out(session, &command, request) != GRIDD_OK) {
+            if (command.code != WIRE_FAIL) /* whose status and words are the client's */
+                note_if_lost(session);
+            if (wire_is_question(command.code))
+                request->failure = session->error; /* its reply reports it, so it need not stick */
+            else
+                stick(session, session->commands);
+        }
+        session->job_fraction = 0;
+        session->jobs_through = session->jobs;
     }
-    finish(session, &call, first_command, first_job);
     if (session->stuck.status != GRIDD_OK) {
         request->failure = session->stuck;
         request->failed_command = session->stuck_command;
     }
 }
 
-void session_release(struct session *session, struct stream *stream) {
+bool session_settle(struct session *session, bool wait) {
+    bool idle = wait;
+    keep_device_failure(session, wait ? pace_await_all(session) : pace_poll_all(session, &idle));
+    return idle;
+}
+
+void session_release(struct session *session) {
     struct backend *backend = session->device->backend;
-    struct error ignored;
-    struct kernel_call call = {.stream = stream, .error = &ignored};
-    arrays_free_all(&session->arrays, &call);
-    backend->calls->finish(&call);
+    session_settle(session, true);
+    handles_free_all(session);
+    checked_jobs_free(session->checked_jobs);
+    session_settle(session, true);
+    regions_destroy(&session->regions, &session->lanes);
+    seat_destroy(&session->seat);
     if (session->device->bytes_in_use == 0) /* let other programs have the memory */
         backend->calls->trim(backend);
 }

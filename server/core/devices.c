@@ -9,35 +9,47 @@
 #include <string.h>
 #include <uv.h>
 
-enum { CPU = -1, MAX_GPUS = MAX_DEVICES - 1 };
+enum { WHOLE_CPU = -1, MAX_GPUS = MAX_DEVICES - 1 };
+
+struct device_name {
+    bool is_gpu;
+    int ordinal;
+};
+
+/* Gives the end of the name, or NULL if there is none. */
+static const char *parse_name(const char *text, struct device_name *name) {
+    *name = (struct device_name){strncasecmp(text, "cuda", 4) == 0, WHOLE_CPU};
+    if (!name->is_gpu && strncasecmp(text, "cpu", 3) != 0)
+        return NULL;
+    text += name->is_gpu ? 4 : 3;
+    if (text[0] != ':' || !isdigit((unsigned char)text[1]))
+        return name->is_gpu ? NULL : text;
+    char *end = NULL;
+    const long ordinal = strtol(text + 1, &end, 10);
+    name->ordinal = (int)ordinal;
+    return ordinal <= INT_MAX ? end : NULL;
+}
+
+static bool overlap(struct device_name a, struct device_name b) {
+    return a.is_gpu == b.is_gpu && (a.ordinal == b.ordinal || a.ordinal == WHOLE_CPU || b.ordinal == WHOLE_CPU);
+}
 
 /* Gives how many devices `list` names, or 0 if it is malformed. */
-static int parse_list(const char *list, int ordinals[MAX_DEVICES]) {
-    for (int count = 0;; list++) {
-        long ordinal = CPU;
-        if (strncasecmp(list, "cpu", 3) == 0) {
-            list += 3;
-        } else if (strncasecmp(list, "cuda:", 5) == 0 && isdigit((unsigned char)list[5])) {
-            char *end = NULL;
-            ordinal = strtol(list + 5, &end, 10);
-            list = end;
-        } else {
-            return 0;
-        }
+static int parse_list(const char *list, struct device_name names[MAX_DEVICES]) {
+    for (int count = 0; count < MAX_DEVICES && (list = parse_name(list, &names[count])); list++) {
         for (int i = 0; i < count; i++)
-            if (ordinals[i] == ordinal)
+            if (overlap(names[i], names[count]))
                 return 0;
-        if (count == MAX_DEVICES || ordinal > INT_MAX)
-            return 0;
-        ordinals[count++] = (int)ordinal;
+        count++;
         if (*list != ',')
             return *list ? 0 : count;
     }
+    return 0;
 }
 
 bool devices_list_valid(const char *list) {
-    int ordinals[MAX_DEVICES];
-    return strcasecmp(list, "auto") == 0 || parse_list(list, ordinals) > 0;
+    struct device_name names[MAX_DEVICES];
+    return strcasecmp(list, "auto") == 0 || parse_list(list, names) > 0;
 }
 
 /* The module stays loaded: CUDA's own threads outlive its devices. */
@@ -57,24 +69,23 @@ static gridd_status load_cuda(const struct cuda_module **cuda, int *gpus, struct
     return (*cuda)->count_devices(gpus, error);
 }
 
-/* Linux promises memory that it does not have and later kills the process, so the daemon keeps its own bound. */
-static size_t host_memory_for_arrays(void) {
+size_t host_memory_bytes(void) {
     const uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
-    return (allowed > 0 && allowed < total ? allowed : total) / 10 * 8;
+    return allowed > 0 && allowed < total ? allowed : total;
 }
 
-static gridd_status add_device(struct devices *devices, const struct cuda_module *cuda, int ordinal,
-                               enum kernel_level level, struct error *error) {
+static gridd_status add_device(struct devices *devices, const struct cuda_module *cuda, struct device_name name,
+                               int cpu_count, enum kernel_level level, struct error *error) {
     struct device *device = &devices->at[devices->count];
-    device->is_gpu = ordinal != CPU;
+    device->is_gpu = name.is_gpu;
     device->level = level;
-    if (device->is_gpu) {
-        (void)snprintf(device->name, sizeof device->name, "cuda:%d", ordinal);
-        TRY(cuda->open(ordinal, &device->backend, error));
-    } else {
-        (void)snprintf(device->name, sizeof device->name, "cpu");
-        TRY(cpu_backend_open(host_memory_for_arrays(), &device->backend, error));
-    }
+    (void)snprintf(device->name, sizeof device->name, name.ordinal == WHOLE_CPU ? "%s" : "%s:%d",
+                   name.is_gpu ? "cuda" : "cpu", name.ordinal);
+    if (name.is_gpu)
+        TRY(cuda->open(name.ordinal, &device->backend, error));
+    else /* Linux promises memory that it does not have and later kills the process, so the daemon keeps a bound */
+        TRY(cpu_backend_open(host_memory_bytes() / 10 * 8 / (size_t)cpu_count, cpu_count, &device->backend, error));
+    turns_init(&device->turns, device->backend->runs_one_job);
     devices->count++;
     LOG("device %s: %s, %s", device->name, device->backend->description,
         size_words(device->backend->memory_bytes).text);
@@ -87,30 +98,35 @@ static gridd_status open_all(struct devices *devices, enum kernel_level level, s
     if (load_cuda(&cuda, &gpus, error) != GRIDD_OK)
         gpus = 0;
     for (int ordinal = 0; ordinal < gpus && ordinal < MAX_GPUS; ordinal++)
-        if (add_device(devices, cuda, ordinal, level, error) != GRIDD_OK)
+        if (add_device(devices, cuda, (struct device_name){true, ordinal}, 1, level, error) != GRIDD_OK)
             LOG("cannot use cuda:%d: %s", ordinal, error->message);
     if (devices->count == 0) {
         memcpy(devices->gpu_absent, error->message, sizeof devices->gpu_absent);
         LOG("no GPU, so jobs run on the CPU: %s", devices->gpu_absent);
     }
-    return add_device(devices, NULL, CPU, level, error);
+    return add_device(devices, NULL, (struct device_name){false, WHOLE_CPU}, 1, level, error);
 }
 
 gridd_status devices_open(struct devices *devices, const char *list, enum kernel_level level, struct error *error) {
-    int ordinals[MAX_DEVICES], gpus = 0;
-    const int count = parse_list(list, ordinals);
+    struct device_name names[MAX_DEVICES];
+    const int count = parse_list(list, names);
     if (count == 0)
         return open_all(devices, level, error);
     const struct cuda_module *cuda = NULL;
+    int gpus = 0, cpus = 0;
+    for (int i = 0; i < count; i++)
+        cpus += !names[i].is_gpu;
+    if (cpus < count)
+        TRY(load_cuda(&cuda, &gpus, error));
     for (int i = 0; i < count; i++) {
-        if (ordinals[i] != CPU && !cuda)
-            TRY(load_cuda(&cuda, &gpus, error));
-        if (ordinals[i] >= gpus)
-            return FAIL(error, GRIDD_ENODEVICE, "there is no cuda:%d; the last GPU is cuda:%d", ordinals[i], gpus - 1);
-        TRY(add_device(devices, cuda, ordinals[i], level, error));
+        if (names[i].is_gpu && names[i].ordinal >= gpus)
+            return FAIL(error, GRIDD_ENODEVICE, "there is no cuda:%d; the last GPU is cuda:%d", names[i].ordinal,
+                        gpus - 1);
+        TRY(add_device(devices, cuda, names[i], cpus, level, error));
     }
     if (!cuda)
-        (void)snprintf(devices->gpu_absent, sizeof devices->gpu_absent, "the daemon was started with --devices cpu");
+        (void)snprintf(devices->gpu_absent, sizeof devices->gpu_absent, "the daemon was started with --devices %s",
+                       list);
     return GRIDD_OK;
 }
 
@@ -121,14 +137,21 @@ void devices_close(struct devices *devices) {
     }
 }
 
+static bool is_less_loaded(const struct device *a, const struct device *b) {
+    const int busier = a->busy_sessions - b->busy_sessions;
+    if (a->lost || b->lost)
+        return !a->lost;
+    return busier ? busier < 0 : a->sessions < b->sessions;
+}
+
 gridd_status devices_pick(struct devices *devices, const char *name, struct device **device, struct error *error) {
-    const bool any_gpu = strcasecmp(name, "cuda") == 0 || (!name[0] && !devices->gpu_absent[0]);
+    const char *kind = name[0] ? name : devices->gpu_absent[0] ? "cpu" : "cuda";
     struct words names = {0};
     *device = NULL;
     for (struct device *next = devices->at; next < devices->at + devices->count; next++) {
         words_add(&names, next->name);
-        const bool suits = any_gpu ? next->is_gpu : !name[0] || strcasecmp(name, next->name) == 0;
-        if (suits && (!*device || (*device)->lost || (!next->lost && next->sessions < (*device)->sessions)))
+        const bool suits = strcasecmp(kind, next->is_gpu ? "cuda" : "cpu") == 0 || strcasecmp(name, next->name) == 0;
+        if (suits && (!*device || is_less_loaded(next, *device)))
             *device = next;
     }
     if (!*device)

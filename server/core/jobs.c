@@ -1,5 +1,146 @@
 /* Runs one job: resolves its handles, has it checked, gives it memory, and cleans up after it. */
-#include "session.h"
+#include "jobs.h"
+#include "checked_jobs.h"
+#include "clock.h"
+#include "pace.h"
+
+enum { LAUNCH_NANOSECONDS = 2 * MICROSECOND, BYTES_PER_NANOSECOND = 2500 };
+
+/* ---- Preparing ---- */
+
+struct new_outputs {
+    int count;
+    struct {
+        uint64_t handle;
+        struct output *output;
+    } at[OP_MAX_OUTPUTS]; /* in the order sent, in which their handles rise */
+};
+
+static bool is_array(const struct wire_arg *arg) {
+    return arg->kind == GRIDD_ARG_INPUT || arg->kind == GRIDD_ARG_OUTPUT;
+}
+
+static gridd_status bind_array(struct session *session, struct job *job, const struct wire_arg *arg,
+                               struct new_outputs *fresh, struct job_key *key) {
+    struct resident *array = NULL;
+    if (!(arg->flags & WIRE_OUTPUT_NEW))
+        TRY(array_find(session, arg->handle, arg->name, arg->kind == GRIDD_ARG_INPUT ? READS : WRITES, &array));
+    if (arg->kind == GRIDD_ARG_INPUT) {
+        const gridd_shape *shape = &array->array.shape;
+        job_key_add(key, (uint8_t[]){(uint8_t)array->array.dtype, (uint8_t)shape->rank}, 2);
+        job_key_add(key, shape->extent, (size_t)shape->rank * sizeof *shape->extent);
+        return job_bind_input(job, arg->name, &array->array);
+    }
+    struct output *output = NULL;
+    TRY(job_bind_output(job, arg->name, array ? &array->array : NULL, &output));
+    if (!array) {
+        fresh->at[fresh->count].handle = arg->handle;
+        fresh->at[fresh->count++].output = output;
+    }
+    return GRIDD_OK;
+}
+
+/* The key is the job as it was sent, with each input's layout in place of its handle. */
+static gridd_status bind_arrays(struct session *session, const struct wire_command *command, struct job *job,
+                                struct new_outputs *fresh, struct job_key *key) {
+    key->used = 0;
+    job_key_add(key, command->text, strlen(command->text) + 1);
+    for (struct wire_reader args = {command->data, command->data_bytes, NULL}; args.left > 0;) {
+        const uint8_t *start = args.at;
+        struct wire_arg arg;
+        wire_take_arg(&args, &arg);
+        job_key_add(key, start, (size_t)(args.at - start) - (is_array(&arg) ? sizeof arg.handle : 0));
+        if (is_array(&arg))
+            TRY(bind_array(session, job, &arg, fresh, key));
+    }
+    return GRIDD_OK;
+}
+
+static gridd_status check(const struct wire_command *command, struct job *job) {
+    for (struct wire_reader args = {command->data, command->data_bytes, NULL}; args.left > 0;) {
+        struct wire_arg arg;
+        wire_take_arg(&args, &arg);
+        if (!is_array(&arg))
+            TRY(job_bind_param(job, &arg));
+    }
+    return job_check(job);
+}
+
+static void free_new_outputs(struct session *session, const struct new_outputs *fresh) {
+    for (int i = 0; i < fresh->count; i++)
+        if (fresh->at[i].output->array)
+            handles_free(session, fresh->at[i].handle);
+}
+
+static gridd_status prepare(struct session *session, const struct wire_command *command, bool may_share_plan,
+                            struct job *job, struct new_outputs *fresh) {
+    struct job_key key;
+    *job = (struct job){.call.error = &session->error, .kernels = session->lanes.kernels};
+    job->piece_bytes = session->device->backend->piece_bytes;
+    TRY(op_find(command->text, &job->op, &session->error));
+    TRY(bind_arrays(session, command, job, fresh, &key));
+    const struct job *checked = may_share_plan ? checked_jobs_find(session->checked_jobs, &key) : NULL;
+    TRY(checked ? job_check_like(job, checked) : check(command, job));
+    if (may_share_plan && !checked)
+        checked_jobs_keep(&session->checked_jobs, &key, job);
+    for (int i = 0; i < fresh->count; i++) {
+        struct output *output = fresh->at[i].output;
+        struct resident *array = NULL;
+        TRY(array_create(session, LANE_WORK, fresh->at[i].handle, output->dtype, &output->shape, &array));
+        output->array = &array->array;
+    }
+    return GRIDD_OK;
+}
+
+gridd_status job_prepare(struct session *session, const struct wire_command *command, struct job *job) {
+    struct new_outputs fresh = {0};
+    const gridd_status status = prepare(session, command, false, job, &fresh);
+    if (status != GRIDD_OK)
+        free_new_outputs(session, &fresh);
+    return status;
+}
+
+/* ---- Its arrays ---- */
+
+gridd_status job_each_array(struct session *session, const struct job *job,
+                            gridd_status (*visit)(struct session *session, struct resident *array,
+                                                  enum access access)) {
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        if (job->inputs[i])
+            TRY(visit(session, resident_of(job->inputs[i]), READS));
+    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
+        if (job->outputs[i].array)
+            TRY(visit(session, resident_of(job->outputs[i].array), WRITES));
+    return GRIDD_OK;
+}
+
+static gridd_status claim(struct session *session, struct resident *array, enum access access) {
+    return array_claim(session, LANE_WORK, array, access);
+}
+
+static gridd_status note(struct session *session, struct resident *array, enum access access) {
+    lanes_note(&session->lanes, LANE_WORK, &array->uses, access);
+    return GRIDD_OK;
+}
+
+gridd_status job_claim_arrays(struct session *session, const struct job *job) {
+    return job_each_array(session, job, claim);
+}
+
+void job_note_arrays(struct session *session, const struct job *job) {
+    job_each_array(session, job, note);
+}
+
+int64_t job_nanoseconds(const struct job *job) {
+    size_t bytes = 0;
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        bytes += job->inputs[i] ? job->inputs[i]->bytes : 0;
+    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
+        bytes += job->outputs[i].array ? job->outputs[i].array->bytes : 0;
+    return LAUNCH_NANOSECONDS + (int64_t)(bytes / BYTES_PER_NANOSECOND);
+}
+
+/* ---- Launching ---- */
 
 struct scratch {
     struct scratch *next;
@@ -7,89 +148,78 @@ struct scratch {
     size_t bytes;
 };
 
-struct new_output {
-    uint64_t handle;
-    struct output *output;
-};
-
-struct owned_job {
+struct run {
     struct job job; /* first, so that a kernel_call leads here */
     struct session *session;
+    enum job_setting setting;
     struct scratch *scratch;
-    struct new_output new_outputs[OP_MAX_OUTPUTS]; /* in the order sent, in which their handles rise */
-    int new_output_count;
 };
 
 static void *take_scratch(struct kernel_call *call, size_t bytes) {
-    struct owned_job *owned = (struct owned_job *)call;
-    struct scratch *scratch = job_allocate(&owned->job, sizeof *scratch);
+    struct run *run = (struct run *)call;
+    if (run->setting == JOB_IN_GRAPH) {
+        FAIL(call->error, GRIDD_EINVAL, "a job that needs scratch memory cannot be in a graph");
+        return NULL;
+    }
+    struct scratch *scratch = job_allocate(&run->job, sizeof *scratch);
     if (!scratch)
         return NULL;
-    *scratch = (struct scratch){.next = owned->scratch, .bytes = bytes ? bytes : 1};
-    if (memory_take(owned->session->device, call, scratch->bytes, &scratch->memory) != GRIDD_OK)
+    *scratch = (struct scratch){.next = run->scratch, .bytes = bytes ? bytes : 1};
+    if (memory_take(run->session, LANE_WORK, scratch->bytes, &scratch->memory) != GRIDD_OK)
         return NULL;
-    owned->scratch = scratch;
+    run->scratch = scratch;
     return scratch->memory;
 }
 
-static gridd_status bind_arg(struct owned_job *owned, const struct wire_arg *arg) {
-    struct job *job = &owned->job;
-    const struct arrays *arrays = &owned->session->arrays;
-    struct array *array = NULL;
-    struct output *output = NULL;
-    if (arg->kind == GRIDD_ARG_INPUT) {
-        TRY(arrays_find_readable(arrays, arg->handle, arg->name, &array, job->call.error));
-        return job_bind_input(job, arg->name, array);
-    }
-    if (arg->kind != GRIDD_ARG_OUTPUT)
-        return job_bind_param(job, arg);
-    if (!(arg->flags & WIRE_OUTPUT_NEW))
-        TRY(arrays_find(arrays, arg->handle, arg->name, &array, job->call.error));
-    TRY(job_bind_output(job, arg->name, array, &output));
-    if (!array)
-        owned->new_outputs[owned->new_output_count++] = (struct new_output){arg->handle, output};
-    return GRIDD_OK;
+static gridd_status yield(struct job *job, double fraction) {
+    const struct run *run = (struct run *)job;
+    if (run->setting == JOB_ALONE)
+        run->session->job_fraction = fraction;
+    return run->setting == JOB_IN_GRAPH ? GRIDD_OK : pace_launch(run->session, MILLISECOND);
 }
 
-static gridd_status check_and_run(struct owned_job *owned, const struct wire_command *command) {
-    struct job *job = &owned->job;
-    TRY(op_find(command->text, &job->op, job->call.error));
-    for (struct wire_reader args = {command->data, command->data_bytes, NULL}; args.left > 0;) {
-        struct wire_arg arg;
-        wire_take_arg(&args, &arg);
-        TRY(bind_arg(owned, &arg));
-    }
-    TRY(job_check(job));
-    for (int i = 0; i < owned->new_output_count; i++) {
-        struct output *output = owned->new_outputs[i].output;
-        TRY(arrays_create(&owned->session->arrays, &job->call, owned->new_outputs[i].handle, output->dtype,
-                          &output->shape, &output->array));
-    }
-    if (!(command->flags & WIRE_JOB_TIMED))
-        return job->op->run(job);
-    double seconds = 0;
-    TRY(job->kernels->start_timer(&job->call));
-    TRY(job->op->run(job));
-    TRY(job->kernels->stop_timer(&job->call, &seconds));
-    owned->session->timed_seconds += seconds;
-    return GRIDD_OK;
-}
+gridd_status job_launch(struct session *session, const struct job *job, enum job_setting setting) {
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        if (job->inputs[i])
+            TRY(array_check_readable(session, resident_of(job->inputs[i]), job->op->inputs[i].name));
+    struct run run = {*job, session, setting, NULL};
+    run.job.call = session->lanes.call[LANE_WORK];
+    run.job.call.scratch = take_scratch;
+    run.job.yield = yield;
+    run.job.host_blocks = NULL;
+    const gridd_status status = job->op->run(&run.job);
 
-gridd_status session_run_job(struct session *session, const struct kernel_call *call,
-                             const struct wire_command *command) {
-    struct owned_job owned = {.job = {.call = *call, .kernels = session->device->backend->calls}, .session = session};
-    struct job *job = &owned.job;
-    job->call.scratch = take_scratch;
-    const gridd_status status = check_and_run(&owned, command);
-
-    for (int i = 0; i < OP_MAX_OUTPUTS; i++)
-        if (job->outputs[i].existed && (status == GRIDD_OK || job->writing))
+    for (int i = 0; i < OP_MAX_OUTPUTS && setting != JOB_IN_GRAPH; i++)
+        if (job->outputs[i].array && (status == GRIDD_OK || run.job.writing))
             job->outputs[i].array->spoiled = status != GRIDD_OK;
-    for (int i = 0; status != GRIDD_OK && i < owned.new_output_count; i++)
-        if (owned.new_outputs[i].output->array)
-            arrays_free(&session->arrays, &job->call, owned.new_outputs[i].handle);
-    for (const struct scratch *scratch = owned.scratch; scratch; scratch = scratch->next)
-        memory_return(session->device, &job->call, scratch->memory, scratch->bytes);
-    job_release(job);
+    for (const struct scratch *scratch = run.scratch; scratch; scratch = scratch->next)
+        memory_return(session, LANE_WORK, scratch->memory, scratch->bytes);
+    job_release(&run.job);
+    return status;
+}
+
+static gridd_status run_alone(struct session *session, const struct job *job, bool timed, int64_t submitted_at) {
+    TRY(pace_launch(session, job_nanoseconds(job)));
+    TRY(job_claim_arrays(session, job));
+    if (timed)
+        TRY(pace_start_timer(session, submitted_at));
+    const gridd_status status = job_launch(session, job, JOB_ALONE);
+    job_note_arrays(session, job);
+    return status == GRIDD_OK && timed ? pace_stop_timer(session) : status;
+}
+
+gridd_status session_run_job(struct session *session, const struct wire_command *command, int64_t submitted_at) {
+    struct job job;
+    struct new_outputs fresh = {0};
+    gridd_status status = prepare(session, command, true, &job, &fresh);
+    for (int i = 0; status == GRIDD_OK && i < fresh.count; i++) /* the job writes all of it, or it is freed */
+        resident_of(fresh.at[i].output->array)->defined_bytes = fresh.at[i].output->array->bytes;
+    if (status == GRIDD_OK)
+        status = run_alone(session, &job, command->flags & WIRE_TIMED, submitted_at);
+    if (status == GRIDD_OK)
+        session->device->jobs_done++;
+    else
+        free_new_outputs(session, &fresh);
+    job_release(&job);
     return status;
 }

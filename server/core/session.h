@@ -1,42 +1,94 @@
-/* One client's arrays and its queue of messages. */
+/* One client's work on one device. */
 #ifndef CORE_SESSION_H
 #define CORE_SESSION_H
 
-#include "arrays.h"
+#include "devices.h"
+#include "handles.h"
+
+#include <gridd/wire.h>
 
 /* One message's commands, which are known to decode, and what became of them. */
 struct request {
-    struct request *next;
     struct wire_reader commands;
+    int64_t submitted_at;
     bool too_late;             /* it came after the daemon began to stop, so it may only read and free */
     struct wire_writer answer; /* has room for what the last command asks */
     struct error failure;
     uint64_t failed_command; /* the number of the command whose failure sticks to the session, else 0 */
 };
 
-struct session {
-    struct device *device;
-    atomic_bool closing;
-
-    /* The loop's. */
-    struct session *next_waiting;
-    struct request *first, *last;
-    bool scheduled; /* it has a worker or waits for one */
-
-    /* Of the worker that has the session. */
-    struct arrays arrays;
-    uint64_t commands, jobs; /* how many have had their turn */
-    struct error stuck;
-    uint64_t stuck_command;
-    double timed_seconds;
+/* Where a session's requests come from. The worker that has the session makes these calls; none waits. */
+struct inbox {
+    struct request *(*take)(struct inbox *inbox); /* NULL if there is none */
+    void (*answer)(struct inbox *inbox, struct request *request);
+    /* Sees to it that the next request wakes the session. False if one has just come. */
+    bool (*rest)(struct inbox *inbox);
+    bool is_local; /* the client is on this machine */
 };
 
-/* On a worker. Both return with the stream idle, so the session's next turn may be on another. */
-void session_execute(struct session *session, struct stream *stream, struct request *request);
-void session_release(struct session *session, struct stream *stream);
+struct times {
+    int64_t queue, transfer, kernels;
+};
 
-/* One WIRE_JOB, for session_execute. */
-gridd_status session_run_job(struct session *session, const struct kernel_call *call,
-                             const struct wire_command *command);
+struct session {
+    struct device *device;
+    struct inbox *inbox;
+    struct regions regions;
+
+    /* Between the loop and the worker. */
+    atomic_bool closing;
+    atomic_uint_least64_t cancelled_through; /* a command's number */
+    atomic_uint_least64_t jobs_through;
+    _Atomic double job_fraction;
+
+    /* Under the lock of the device's workers. */
+    struct session *next;
+    bool scheduled; /* it has a worker or waits for one */
+    bool woken;     /* while it was scheduled */
+
+    /* Of the worker that has the session. */
+    struct error error; /* of the present command */
+    struct lanes lanes;
+    struct seat seat;
+    struct handles handles;
+    struct checked_jobs *checked_jobs;
+    uint64_t commands, jobs; /* how many have had their turn */
+    uint64_t arrays_moved;
+    struct error stuck;
+    uint64_t stuck_command;
+    uint64_t batch_start; /* the place where the present batch of launches began */
+    int64_t batch_nanoseconds;
+    struct times times;
+    int64_t waited_before_timer, transfer_clock;
+};
+
+/* NULL if memory is short. */
+struct session *session_open(struct device *device, struct pinned_budget *budget, struct inbox *inbox);
+
+static inline bool session_is_interrupted(const struct session *session) {
+    return session->closing || session->commands <= session->cancelled_through;
+}
+
+/* ---- On a worker, which lends the session its streams until they are idle ---- */
+
+void session_use_streams(struct session *session, struct stream *const streams[LANE_COUNT]);
+void session_execute(struct session *session, struct request *request);
+/* Whether the streams are idle; with `wait`, true. */
+bool session_settle(struct session *session, bool wait);
+/* Lets go of all that the session holds. It is then to be freed. */
+void session_release(struct session *session);
+
+/* ---- The commands that have a file of their own, for session_execute ---- */
+
+gridd_status session_transfer(struct session *session, const struct wire_command *command, struct request *request);
+gridd_status session_run_job(struct session *session, const struct wire_command *command, int64_t submitted_at);
+
+gridd_status session_begin_program(struct session *session, const struct wire_command *command);
+gridd_status session_record_job(struct session *session, const struct wire_command *command);
+gridd_status session_seal_program(struct session *session, const struct wire_command *command);
+gridd_status session_repeat(struct session *session, const struct wire_command *command, int64_t submitted_at);
+
+gridd_status session_offer(struct session *session, const struct wire_command *command, struct wire_writer *answer);
+gridd_status session_take_offer(struct session *session, const struct wire_command *command);
 
 #endif

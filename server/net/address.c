@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gridd/local.h>
 #include <limits.h>
 #include <nng/nng.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static bool is_loopback(const char *host) {
 }
 
 static gridd_status parse_local(struct address *address, const char *path, struct error *error) {
-    const size_t longest = sizeof((struct sockaddr_un *)NULL)->sun_path - 1;
+    const size_t longest = sizeof((struct sockaddr_un *)NULL)->sun_path - sizeof LOCAL_SUFFIX;
     char folder[PATH_MAX] = "";
     if (path[0] != '/' && !getcwd(folder, sizeof folder))
         return FAIL(error, GRIDD_EINVAL, "cannot tell where %s is: %s", path, strerror(errno));

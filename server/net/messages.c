@@ -1,8 +1,8 @@
 #include "messages.h"
 
-gridd_status message_decode(nng_msg *message, struct wire_reader *commands, struct wire_command *last,
-                            struct error *error) {
-    struct wire_reader in = {nng_msg_body(message), nng_msg_len(message), NULL};
+gridd_status message_decode(const void *message, size_t bytes, struct request *request, struct wire_command *last) {
+    struct wire_reader in = {message, bytes, NULL};
+    struct error *error = &request->failure;
     if (in.left > WIRE_MESSAGE_BYTES)
         return FAIL(error, GRIDD_ETOOLARGE, "a message of %zu bytes is too large; the limit is %d", in.left,
                     WIRE_MESSAGE_BYTES);
@@ -12,11 +12,12 @@ gridd_status message_decode(nng_msg *message, struct wire_reader *commands, stru
                     "the client speaks version %u of the protocol, and this daemon (gridd " GRIDD_VERSION
                     ") version %d; update the older one",
                     version, WIRE_VERSION);
-    *commands = in;
+    request->commands = in;
     bool first = true;
     do {
         wire_take_command(&in, last);
-        wire_require(&in, !wire_is_control(last->code) || (first && !in.left), "a hello or query is not alone");
+        wire_require(&in, !wire_is_control(last->code) || (first && !in.left),
+                     "a command that is answered at once is not alone");
         wire_require(&in, !wire_is_question(last->code) || !in.left, "a question is not the last command");
         first = false;
     } while (in.left > 0);
@@ -34,12 +35,15 @@ static nng_msg *new_reply(gridd_status status, size_t bytes, struct wire_writer 
     return reply;
 }
 
-nng_msg *reply_begin(size_t bytes, struct wire_writer *answer) {
-    return new_reply(GRIDD_OK, bytes, answer);
+gridd_status reply_begin(struct request *request, size_t bytes, nng_msg **reply) {
+    *reply = new_reply(GRIDD_OK, bytes, &request->answer);
+    return *reply ? GRIDD_OK : FAIL(&request->failure, GRIDD_ELOST, "the daemon is out of host memory");
 }
 
 size_t reply_room_for(const struct wire_command *command) {
-    return command->code == WIRE_READ ? command->span.chunk_bytes : 2 + GRIDD_MAX_RANK * sizeof(int64_t);
+    enum { LONGEST_LAYOUT = 2 + GRIDD_MAX_RANK * sizeof(int64_t) };
+    _Static_assert(sizeof(gridd_cuda_memory) <= LONGEST_LAYOUT, "no other answer is longer");
+    return command->code == WIRE_READ ? command->span.chunk_bytes : LONGEST_LAYOUT;
 }
 
 nng_msg *reply_end(nng_msg *reply, const struct request *request) {

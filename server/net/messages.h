@@ -6,12 +6,11 @@
 
 #include <nng/nng.h>
 
-/* Checks all of a message before any of it is carried out. Gives a reader of its commands, and the last of them. */
-gridd_status message_decode(nng_msg *message, struct wire_reader *commands, struct wire_command *last,
-                            struct error *error);
+/* Checks all of a message before any of it is carried out. Sets the request's commands, or its failure. */
+gridd_status message_decode(const void *message, size_t bytes, struct request *request, struct wire_command *last);
 
-/* A successful reply, with room for `bytes` of answer that `answer` writes. NULL if memory is short. */
-nng_msg *reply_begin(size_t bytes, struct wire_writer *answer);
+/* A successful reply, with room for `bytes` that the request's answer writes. */
+gridd_status reply_begin(struct request *request, size_t bytes, nng_msg **reply);
 /* The most that the answer to a queued command can take. */
 size_t reply_room_for(const struct wire_command *command);
 

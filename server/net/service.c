@@ -1,16 +1,14 @@
 #include "service.h"
-#include "core/scheduler.h"
+#include "control.h"
 #include "log.h"
 #include "messages.h"
-#include "status.h"
-#include "transport.h"
-
-#include <stdlib.h>
+#include "side.h"
 
 enum {
     /* When the accepted work is done, clients may fetch their results: until they pause, but not for ever. */
     QUIET_MILLISECONDS = 1000,
-    LINGER_MILLISECONDS = 60000
+    LINGER_MILLISECONDS = 60000,
+    DRAIN_POLL_MILLISECONDS = 50 /* local clients' messages do not pass through the loop, so it has to look */
 };
 
 enum phase { SERVING, DRAINING, HUNG_UP };
@@ -19,168 +17,147 @@ struct service {
     struct service_options options;
     uv_loop_t loop;
     uv_signal_t signals[2];
-    uv_timer_t timer; /* the idle time while serving; the time for fetching results while draining */
+    uv_timer_t timer; /* for the idle time while serving; for looking at the clients while draining */
     struct transport *transport;
-    struct scheduler *scheduler;
+    struct side side;
+    struct workers *workers;
+    struct client *clients;
     enum phase phase;
-    int sessions, accepted; /* `accepted` counts the unfinished requests that came in time */
-    uint64_t started_at, linger_until;
+    uint64_t started_at;
+    uint64_t answered, active_at, linger_until; /* while draining */
 };
 
 /* ---- Stopping ---- */
-
-static void on_timer(uv_timer_t *timer);
 
 static void hang_up(struct service *service) {
     service->phase = HUNG_UP;
     uv_timer_stop(&service->timer);
     transport_hang_up(service->transport);
-    if (service->sessions == 0)
+    if (!service->clients)
         uv_stop(&service->loop);
 }
 
-/* Call whenever the sessions, the accepted work or the phase change. */
-static void review(struct service *service) {
-    const uint64_t now = uv_now(&service->loop);
-    const bool deserted = service->sessions == 0;
-    uv_timer_stop(&service->timer);
-    if (service->phase == SERVING) {
-        if (deserted && service->options.idle_exit_seconds > 0)
-            uv_timer_start(&service->timer, on_timer, (uint64_t)(service->options.idle_exit_seconds * 1000), 0);
-    } else if (deserted || (service->linger_until && now >= service->linger_until)) {
-        hang_up(service);
-    } else if (service->phase == DRAINING && service->accepted == 0) {
-        if (!service->linger_until)
-            service->linger_until = now + LINGER_MILLISECONDS;
-        uv_timer_start(&service->timer, on_timer, QUIET_MILLISECONDS, 0);
-    }
+static void on_idle_time(uv_timer_t *timer) {
+    struct service *service = timer->data;
+    LOG("stopping: no client for %g s", service->options.idle_exit_seconds);
+    hang_up(service);
 }
 
-static void on_timer(uv_timer_t *timer) {
+/* Call whenever a client comes or goes, or the phase changes. */
+static void review(struct service *service) {
+    if (service->phase != SERVING && !service->clients)
+        hang_up(service);
+    else if (service->phase == SERVING && !service->clients && service->options.idle_exit_seconds > 0)
+        uv_timer_start(&service->timer, on_idle_time, (uint64_t)(service->options.idle_exit_seconds * 1000), 0);
+    else if (service->phase == SERVING)
+        uv_timer_stop(&service->timer);
+}
+
+static void on_drain_poll(uv_timer_t *timer) {
     struct service *service = timer->data;
-    if (service->phase == SERVING)
-        LOG("stopping: no client for %g s", service->options.idle_exit_seconds);
-    hang_up(service);
+    const uint64_t now = uv_now(&service->loop);
+    uint64_t answered = 0;
+    bool unfinished = false, busy = false;
+    for (const struct client *client = service->clients; client; client = client->next) {
+        unfinished |= client_has_accepted_work(client);
+        busy |= client->in_hand;
+        answered += client->answered;
+    }
+    if (unfinished || busy || answered != service->answered)
+        service->active_at = now;
+    service->answered = answered;
+    if (unfinished)
+        service->linger_until = now + LINGER_MILLISECONDS;
+    if (now >= service->active_at + QUIET_MILLISECONDS || now >= service->linger_until)
+        hang_up(service);
 }
 
 static void on_signal(uv_signal_t *signal, int number) {
     struct service *service = signal->data;
     if (service->phase != SERVING) {
-        LOG("%s again: dropping the jobs that have not begun", strsignal(number));
+        LOG("%s again: dropping the jobs that are not done", strsignal(number));
         hang_up(service);
         return;
     }
-    LOG("%s: finishing accepted work, then stopping", strsignal(number));
     service->phase = DRAINING;
+    for (struct client *client = service->clients; client; client = client->next) {
+        client_stop_accepting(client);
+        if (client_has_accepted_work(client)) /* its doorbell may never come */
+            workers_wake(service->workers, client->session);
+    }
+    LOG("%s: finishing accepted work, then stopping", strsignal(number));
+    service->active_at = uv_now(&service->loop);
+    service->linger_until = service->active_at + LINGER_MILLISECONDS;
+    uv_timer_start(&service->timer, on_drain_poll, DRAIN_POLL_MILLISECONDS, DRAIN_POLL_MILLISECONDS);
     review(service);
 }
 
 /* ---- Messages ---- */
 
-static void reply(struct service *service, struct exchange *exchange) {
-    exchange->reply = reply_end(exchange->reply, &exchange->request);
-    transport_reply(service->transport, exchange);
-}
-
-static gridd_status begin_reply(struct exchange *exchange, size_t bytes) {
-    exchange->reply = reply_begin(bytes, &exchange->request.answer);
-    return exchange->reply ? GRIDD_OK
-                           : FAIL(&exchange->request.failure, GRIDD_ELOST, "the daemon is out of host memory");
-}
-
-static gridd_status greet(struct service *service, struct exchange *exchange, const char *wanted) {
-    struct error *error = &exchange->request.failure;
-    struct devices *devices = service->options.devices;
-    struct device *device = NULL;
-    if (*exchange->session)
-        return FAIL(error, GRIDD_EPROTOCOL, "this connection has said hello before");
-    if (service->phase != SERVING)
-        return FAIL(error, GRIDD_ESHUTDOWN, "the daemon is stopping and takes no new sessions; connect again later");
-    TRY(devices_pick(devices, wanted, &device, error));
-    TRY(begin_reply(exchange, sizeof device->name + sizeof devices->gpu_absent));
-    *exchange->session = scheduler_open_session(device);
-    if (!*exchange->session)
-        return FAIL(error, GRIDD_ENOMEM, "the daemon is out of host memory");
-    wire_put_text(&exchange->request.answer, device->name);
-    wire_put_text(&exchange->request.answer, wanted[0] ? "" : devices->gpu_absent);
-    service->sessions++;
-    review(service);
-    return GRIDD_OK;
-}
-
-static gridd_status answer_query(struct service *service, struct exchange *exchange, const char *topic) {
-    const double uptime = (double)(uv_now(&service->loop) - service->started_at) / 1000;
-    char *json = NULL;
-    if (strcmp(topic, "status") == 0)
-        json = status_json(service->options.devices, service->phase != SERVING, uptime);
-    else if (strcmp(topic, "operations") == 0)
-        json = op_table_json();
-    else
-        return FAIL(&exchange->request.failure, GRIDD_EINVAL, "unknown topic '%.100s'; there are: status, operations",
-                    topic);
-    if (!json)
-        return FAIL(&exchange->request.failure, GRIDD_ENOMEM, "the daemon is out of host memory");
-    const gridd_status status = begin_reply(exchange, strlen(json));
-    if (status == GRIDD_OK)
-        wire_put(&exchange->request.answer, json, strlen(json));
-    free(json);
-    return status;
-}
-
 static gridd_status enqueue(struct service *service, struct exchange *exchange, const struct wire_command *last) {
-    struct request *request = &exchange->request;
-    if (!*exchange->session)
-        return FAIL(&request->failure, GRIDD_EPROTOCOL, "there is no session: the first message must be a hello");
-    TRY(begin_reply(exchange, reply_room_for(last)));
-    request->too_late = service->phase != SERVING;
-    service->accepted += !request->too_late;
-    scheduler_submit(service->scheduler, *exchange->session, request);
+    struct client *client = *exchange->client;
+    TRY(reply_begin(&exchange->request, reply_room_for(last), &exchange->reply));
+    TRY(client_enqueue(client, exchange));
+    workers_wake(service->workers, client->session);
     return GRIDD_OK;
+}
+
+static void answer_at_once(struct service *service, struct exchange *exchange, const struct wire_command *command) {
+    const struct control control = {&service->options, service->transport, service->phase != SERVING,
+                                    (double)(uv_now(&service->loop) - service->started_at) / 1000};
+    if (control_answer(&control, exchange, command) != GRIDD_OK || command->code != WIRE_HELLO)
+        return;
+    (*exchange->client)->next = service->clients;
+    service->clients = *exchange->client;
+    review(service);
 }
 
 static void on_received(void *context, struct exchange *exchange) {
     struct service *service = context;
     struct request *request = &exchange->request;
     struct wire_command last;
-    if (message_decode(exchange->message, &request->commands, &last, &request->failure) == GRIDD_OK) {
-        if (last.code == WIRE_HELLO)
-            greet(service, exchange, last.text);
-        else if (last.code == WIRE_QUERY)
-            answer_query(service, exchange, last.text);
+    if (message_decode(nng_msg_body(exchange->message), nng_msg_len(exchange->message), request, &last) == GRIDD_OK) {
+        if (!*exchange->client && last.code != WIRE_HELLO && last.code != WIRE_QUERY)
+            FAIL(&request->failure, GRIDD_EPROTOCOL, "there is no session: the first message must be a hello");
+        else if (wire_is_control(last.code))
+            answer_at_once(service, exchange, &last);
         else if (enqueue(service, exchange, &last) == GRIDD_OK)
             return;
     }
-    reply(service, exchange);
+    exchange->reply = reply_end(exchange->reply, request);
+    transport_reply(service->transport, exchange);
 }
 
-static void on_request_done(void *context, struct request *request) {
-    struct service *service = context;
-    service->accepted -= !request->too_late;
-    reply(service, (struct exchange *)request);
-    if (service->phase == DRAINING)
-        review(service);
-}
-
-static void on_departed(void *context, struct session *session) {
+static void on_departed(void *context, struct client *client) {
     const struct service *service = context;
-    scheduler_close_session(service->scheduler, session);
+    client->departed = true;
+    side_unlink(client);
+    workers_close(service->workers, client->session);
 }
 
-static void on_session_gone(void *context) {
+static void on_session_gone(void *context, struct session *session) {
     struct service *service = context;
-    service->sessions--;
+    struct client *client = (struct client *)session->inbox, **link = &service->clients;
+    while (*link != client)
+        link = &(*link)->next;
+    *link = client->next;
+    client_close(client);
     review(service);
 }
 
 /* ---- The loop ---- */
 
 static gridd_status start(struct service *service, struct error *error) {
-    const struct scheduler_events from_workers = {service, on_request_done, on_session_gone};
     const struct transport_events from_clients = {service, on_received, on_departed};
-    TRY(scheduler_start(&service->loop, service->options.devices, from_workers, &service->scheduler, error));
+    TRY(workers_start(&service->loop, service->options.devices, on_session_gone, service, &service->workers, error));
     TRY(transport_open(&service->loop, from_clients, &service->transport, error));
-    for (int i = 0; i < service->options.address_count; i++)
-        TRY(transport_listen(service->transport, &service->options.addresses[i], error));
+    service->side = (struct side){.loop = &service->loop, .workers = service->workers, .clients = &service->clients};
+    for (int i = 0; i < service->options.address_count; i++) {
+        struct address *address = &service->options.addresses[i];
+        if (address->path)
+            TRY(side_listen(&service->side, address, error));
+        TRY(transport_listen(service->transport, address, error));
+    }
     LOG("ready");
     service->options.on_ready();
     uv_update_time(&service->loop);
@@ -208,7 +185,8 @@ gridd_status service_run(const struct service_options *options, struct error *er
     uv_run(&service.loop, UV_RUN_DEFAULT);
 
     transport_close(service.transport);
-    scheduler_stop(service.scheduler);
+    side_close(&service.side);
+    workers_stop(service.workers);
     uv_close((uv_handle_t *)&service.timer, NULL);
     for (int i = 0; i < 2; i++)
         uv_close((uv_handle_t *)&service.signals[i], NULL);

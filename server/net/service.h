@@ -7,7 +7,7 @@
 
 struct service_options {
     struct devices *devices;
-    const struct address *addresses;
+    struct address *addresses;
     int address_count;
     double idle_exit_seconds; /* stop after this long without sessions; 0 for never */
     void (*on_ready)(void);

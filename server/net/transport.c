@@ -1,6 +1,7 @@
 /* A cooked REP socket: a raw one drops replies to a slow reader. Exactly one context receives at a time, which keeps
  * each client's order; it then stays with its message until the reply has gone, and a spare one receives next. */
 #include "transport.h"
+#include "clock.h"
 #include "log.h"
 
 #include <nng/protocol/reqrep0/rep.h>
@@ -15,11 +16,12 @@ enum {
     UNANSWERED_LIMIT = 2 * WIRE_WINDOW
 };
 
-/* For the loop: a message, or without one the peer's departure. */
+/* For the loop: a message or its reply, or without either the peer's departure. */
 struct event {
     struct event *next;
     struct peer *peer;
     struct carrier *carrier;
+    bool answered;
 };
 
 struct peer {
@@ -27,7 +29,7 @@ struct peer {
     nng_pipe pipe;
     int references; /* one until the loop has seen it depart, and one for each unanswered message */
     bool overran;
-    struct session *session;
+    struct client *client;
 };
 
 struct carrier {
@@ -98,7 +100,8 @@ static struct carrier *admit(struct carrier *carrier, nng_msg *message) {
         return NULL;
     }
     peer->references++;
-    carrier->exchange = (struct exchange){.message = message, .session = &peer->session};
+    carrier->exchange = (struct exchange){
+        .request.submitted_at = clock_now(), .message = message, .pipe = peer->pipe, .client = &peer->client};
     carrier->arrival = (struct event){.peer = peer, .carrier = carrier};
     post(transport, &carrier->arrival);
     return next;
@@ -179,36 +182,19 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *argument) {
 /* ---- On the loop ---- */
 
 static void depart(struct transport *transport, struct peer *peer) {
-    struct session *session = peer->session;
+    struct client *client = peer->client;
     pthread_mutex_lock(&transport->lock);
     const bool overran = peer->overran;
     let_go(peer);
     pthread_mutex_unlock(&transport->lock);
     if (overran)
         LOG("cut off a client that had more than %d messages unanswered or unread", WIRE_WINDOW);
-    if (session)
-        transport->events.departed(transport->events.context, session);
+    if (client)
+        transport->events.departed(transport->events.context, client);
 }
 
-static void deliver_events(uv_async_t *wake) {
-    struct transport *transport = wake->data;
-    pthread_mutex_lock(&transport->lock);
-    struct event *next = transport->first_event;
-    transport->first_event = NULL;
-    pthread_mutex_unlock(&transport->lock);
-    while (next) {
-        const struct event event = *next; /* handling it may free or reuse it */
-        next = event.next;
-        if (event.carrier)
-            transport->events.received(transport->events.context, &event.carrier->exchange);
-        else
-            depart(transport, event.peer);
-    }
-}
-
-void transport_reply(struct transport *transport, struct exchange *exchange) {
-    struct carrier *carrier = (struct carrier *)exchange;
-    nng_msg_free(exchange->message);
+static void send_reply(struct transport *transport, struct carrier *carrier) {
+    const struct exchange *exchange = &carrier->exchange;
     if (!exchange->reply || transport->hung_up) {
         nng_msg_free(exchange->reply);
         nng_pipe_close(carrier->arrival.peer->pipe);
@@ -220,6 +206,34 @@ void transport_reply(struct transport *transport, struct exchange *exchange) {
     carrier->sending = true;
     pthread_mutex_unlock(&transport->lock);
     nng_ctx_send(carrier->context, carrier->aio);
+}
+
+static void deliver_events(uv_async_t *wake) {
+    struct transport *transport = wake->data;
+    pthread_mutex_lock(&transport->lock);
+    struct event *next = transport->first_event;
+    transport->first_event = NULL;
+    pthread_mutex_unlock(&transport->lock);
+    while (next) {
+        const struct event event = *next; /* handling it may free or reuse it */
+        next = event.next;
+        if (event.answered)
+            send_reply(transport, event.carrier);
+        else if (event.carrier)
+            transport->events.received(transport->events.context, &event.carrier->exchange);
+        else
+            depart(transport, event.peer);
+    }
+}
+
+/* Through the loop, as a send must not meet the hang-up. */
+void transport_reply(struct transport *transport, struct exchange *exchange) {
+    struct carrier *carrier = (struct carrier *)exchange;
+    nng_msg_free(exchange->message);
+    pthread_mutex_lock(&transport->lock);
+    carrier->arrival.answered = true;
+    post(transport, &carrier->arrival);
+    pthread_mutex_unlock(&transport->lock);
 }
 
 gridd_status transport_open(uv_loop_t *loop, struct transport_events events, struct transport **transport,
@@ -251,7 +265,7 @@ gridd_status transport_open(uv_loop_t *loop, struct transport_events events, str
     return GRIDD_OK;
 }
 
-gridd_status transport_listen(struct transport *transport, const struct address *address, struct error *error) {
+gridd_status transport_listen(struct transport *transport, struct address *address, struct error *error) {
     nng_listener listener;
     int port = 0, result = nng_listener_create(&listener, transport->socket, address->url);
     if (result == 0)
@@ -259,11 +273,10 @@ gridd_status transport_listen(struct transport *transport, const struct address 
                                : nng_listener_set_bool(listener, NNG_OPT_TCP_KEEPALIVE, true);
     if (result != 0 || (result = nng_listener_start(listener, 0)) != 0)
         return FAIL(error, GRIDD_EINVAL, "cannot listen on %.300s: %s", address->url, nng_strerror(result));
-    const char *colon = strrchr(address->url, ':');
+    char *colon = strrchr(address->url, ':');
     if (strcmp(colon, ":0") == 0 && nng_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port) == 0)
-        LOG("listening on %.*s:%d", (int)(colon - address->url), address->url, port);
-    else
-        LOG("listening on %s", address->url);
+        (void)snprintf(colon, sizeof address->url - (size_t)(colon - address->url), ":%d", port);
+    LOG("listening on %s", address->url);
     return GRIDD_OK;
 }
 
@@ -295,6 +308,7 @@ static void free_transport(uv_handle_t *wake) {
 void transport_close(struct transport *transport) {
     if (!transport)
         return;
-    deliver_events(&transport->wake_loop); /* of clients that never had a session */
+    while (transport->first_event) /* the last replies, and clients that never had a session */
+        deliver_events(&transport->wake_loop);
     uv_close((uv_handle_t *)&transport->wake_loop, free_transport);
 }

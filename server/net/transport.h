@@ -8,13 +8,16 @@
 #include <nng/nng.h>
 #include <uv.h>
 
+struct client;
 struct transport;
 
 /* One message and its reply. */
 struct exchange {
     struct request request;   /* first, so that a finished request leads here */
     nng_msg *message, *reply; /* the transport frees both */
-    struct session **session; /* a place that lasts as long as the sender's connection, NULL at first */
+    nng_pipe pipe;
+    struct client **client; /* a place that lasts as long as the sender's connection, NULL at first */
+    struct exchange *next;  /* for the holder's use */
 };
 
 /* Called on the loop's thread. */
@@ -23,14 +26,15 @@ struct transport_events {
     /* Each must be followed by transport_reply, sooner or later. */
     void (*received)(void *context, struct exchange *exchange);
     /* After the last of that client's messages. */
-    void (*departed)(void *context, struct session *session);
+    void (*departed)(void *context, struct client *client);
 };
 
 gridd_status transport_open(uv_loop_t *loop, struct transport_events events, struct transport **transport,
                             struct error *error);
-gridd_status transport_listen(struct transport *transport, const struct address *address, struct error *error);
+/* A port of 0 in the address is replaced by the one taken. */
+gridd_status transport_listen(struct transport *transport, struct address *address, struct error *error);
 
-/* Sends exchange->reply. If there is none, the client is cut off rather than left waiting. */
+/* Sends exchange->reply. If there is none, the client is cut off rather than left waiting. From any thread. */
 void transport_reply(struct transport *transport, struct exchange *exchange);
 
 /* Closes all connections, whose departures follow on the loop. */

@@ -119,13 +119,8 @@ static gridd_status check_output(struct job *job, int position) {
     return GRIDD_OK;
 }
 
-gridd_status job_check(struct job *job) {
+static gridd_status check_outputs(struct job *job) {
     const struct op *op = job->op;
-    for (int i = 0; op->inputs[i].name; i++)
-        if (op->inputs[i].required && !job->inputs[i])
-            return REFUSE(job, "the input %s is missing: %s", op->inputs[i].name, op->inputs[i].doc);
-    TRY(complete_params(job));
-    TRY(op->check(job));
     bool any_wanted = false;
     for (int i = 0; op->outputs[i].name; i++) {
         if (job->outputs[i].wanted)
@@ -133,6 +128,26 @@ gridd_status job_check(struct job *job) {
         any_wanted |= job->outputs[i].wanted;
     }
     return any_wanted ? GRIDD_OK : REFUSE(job, "no output is asked for; name one, such as %s", op->outputs[0].name);
+}
+
+gridd_status job_check(struct job *job) {
+    const struct op *op = job->op;
+    for (int i = 0; op->inputs[i].name; i++)
+        if (op->inputs[i].required && !job->inputs[i])
+            return REFUSE(job, "the input %s is missing: %s", op->inputs[i].name, op->inputs[i].doc);
+    TRY(complete_params(job));
+    TRY(op->check(job));
+    return check_outputs(job);
+}
+
+gridd_status job_check_like(struct job *job, const struct job *checked) {
+    memcpy(job->params, checked->params, sizeof job->params);
+    job->plan = checked->plan;
+    for (int i = 0; job->op->outputs[i].name; i++) {
+        job->outputs[i].dtype = checked->outputs[i].dtype;
+        job->outputs[i].shape = checked->outputs[i].shape;
+    }
+    return check_outputs(job);
 }
 
 const struct array *job_input(const struct job *job, const char *name) {
@@ -172,6 +187,13 @@ gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype d
     return array ? expect_layout(job, input, array, dtype, shape, why) : GRIDD_OK;
 }
 
+int64_t job_piece(const struct job *job, int64_t count, size_t item_bytes) {
+    const int64_t fitting =
+        item_bytes < job->piece_bytes ? (int64_t)(job->piece_bytes / (item_bytes + !item_bytes)) : 1;
+    const int64_t pieces = count > fitting ? (count + fitting - 1) / fitting : 1;
+    return (count + pieces - 1) / pieces;
+}
+
 struct host_block {
     struct host_block *next;
     max_align_t memory[];
@@ -180,7 +202,7 @@ struct host_block {
 void *job_allocate(struct job *job, size_t bytes) {
     struct host_block *block = calloc(1, sizeof *block + bytes);
     if (!block) {
-        FAIL(job->call.error, GRIDD_ENOMEM, "the daemon is out of host memory");
+        FAIL_FOR_HOST_MEMORY(job->call.error);
         return NULL;
     }
     block->next = job->host_blocks;

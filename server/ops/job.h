@@ -40,6 +40,9 @@ struct job {
     struct value params[OP_MAX_PARAMS];
     void *plan;   /* what `check` has worked out for `run` */
     bool writing; /* `run` sets it before it changes an output: a failure after that spoils the outputs */
+    /* Reports the fraction that is done and lets other sessions run. Fails if the job is to stop. */
+    gridd_status (*yield)(struct job *job, double fraction);
+    size_t piece_bytes; /* of input to go through between two yields */
     struct host_block *host_blocks;
 };
 
@@ -52,6 +55,8 @@ gridd_status job_bind_input(struct job *job, const char *name, const struct arra
 gridd_status job_bind_output(struct job *job, const char *name, struct array *existing, struct output **output);
 gridd_status job_bind_param(struct job *job, const struct wire_arg *arg);
 gridd_status job_check(struct job *job);
+/* In place of binding parameters and checking: borrows both from a job that differs only in which arrays it has. */
+gridd_status job_check_like(struct job *job, const struct job *checked);
 void job_release(struct job *job);
 
 /* ---- For operations. A name that the description lacks reads as absent. ---- */
@@ -72,6 +77,9 @@ bool job_overwrites(const struct job *job);
 /* Refuses an input that lacks the given dtype and shape. `why` ends the message, as in "like x". */
 gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype dtype, const gridd_shape *shape,
                                const char *why);
+
+/* How many of `count` items, of `item_bytes` each, to take between two yields. The pieces come out about equal. */
+int64_t job_piece(const struct job *job, int64_t count, size_t item_bytes);
 
 /* Zeroed host memory that lasts as long as the job, or NULL with the error set. */
 void *job_allocate(struct job *job, size_t bytes);

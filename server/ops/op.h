@@ -63,9 +63,10 @@ struct op {
     struct op_input inputs[OP_MAX_INPUTS + 1];
     struct op_output outputs[OP_MAX_OUTPUTS + 1];
     const struct op_param *params[OP_MAX_PARAMS + 1];
-    /* Checks what the rows above cannot say, and declares every output. Touches no device. */
+    /* Checks what the rows above cannot say, and declares every output. Touches no device. Its plan may serve many
+     * runs on other arrays of the same layouts, so it must hold no array, and `run` must not change it. */
     gridd_status (*check)(struct job *job);
-    /* Plain code on a worker thread: it may wait for the device. */
+    /* Plain code on a worker thread: it may wait for the device. A long one calls job->yield between launches. */
     gridd_status (*run)(struct job *job);
 };
 

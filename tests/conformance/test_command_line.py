@@ -168,7 +168,7 @@ def test_status(gridctl, arrays):
 
 def test_time(gridctl, arrays):
     line = gridctl(*f"laplace x.npy {CELL} -o z.npy --time".split()).stdout
-    assert re.fullmatch(r"laplace on cpu: device \d+\.\d+ ms, wall \d+\.\d+ ms\n", line)
+    assert re.fullmatch(r"laplace on cpu: queue T, transfer T, kernels T, wall T\n".replace("T", r"\d+\.\d+ ms"), line)
 
 
 def test_an_absent_device_fails_the_job(gridctl, arrays):

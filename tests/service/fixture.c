@@ -65,7 +65,7 @@ void assert_every_call_fails(gridd *g, gridd_status status, const char *words) {
     assert_wait_fails(g, status, words);
     const gridd_array array = put_grid(g, 1);
     gridd_free(g, gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(1)));
-    gridd_time_jobs(g, true);
+    gridd_set_timing(g, true);
     gridd_laplace(g, array, unit_cell, NULL);
     assert_fails(g, gridd_connection_status(g), status, words);
     assert_fails(g, gridd_submit(g, "laplace", NULL, 0), status, words);
@@ -74,7 +74,7 @@ void assert_every_call_fails(gridd *g, gridd_status status, const char *words) {
     assert_fails(g, gridd_get(g, array, &value, sizeof value), status, words);
     assert_fails(g, gridd_read(g, array, 0, &value, sizeof value), status, words);
     assert_fails(g, gridd_describe(g, array, NULL, NULL), status, words);
-    assert_fails(g, gridd_device_seconds(g, &value), status, words);
+    assert_fails(g, gridd_take_times(g, NULL), status, words);
     assert_fails(g, gridd_query(g, "status", &json), status, words);
     assert_fails(g, gridd_wait(g, 0), status, words);
 }

@@ -166,22 +166,27 @@ static void a_job_runs_though_nobody_waits_for_it(void **state) {
     gridd_close(observer);
 }
 
-static void only_timed_jobs_add_to_the_device_time(void **state) {
+static void only_what_is_timed_adds_to_the_times(void **state) {
     gridd *g = *state;
-    double untimed = -1, timed = -1, later = -1;
-    const gridd_array x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(32, 32, 32));
+    gridd_times times;
+    static double values[32 * 32 * 32];
+    const gridd_array x = gridd_put(g, values, GRIDD_F64, GRIDD_SHAPE(32, 32, 32));
     gridd_laplace(g, x, unit_cell, NULL);
-    assert_ok(g, gridd_device_seconds(g, &untimed));
-    gridd_time_jobs(g, true);
+    assert_ok(g, gridd_take_times(g, &times));
+    assert_true(times.queue == 0 && times.transfer == 0 && times.kernels == 0);
+
+    gridd_set_timing(g, true);
+    const gridd_array y = gridd_laplace(g, x, unit_cell, NULL);
+    assert_ok(g, gridd_take_times(g, &times));
+    assert_true(times.queue > 0 && times.transfer == 0 && times.kernels > 0);
+    assert_ok(g, gridd_get(g, y, values, sizeof values));
+    gridd_set_timing(g, false);
     gridd_laplace(g, x, unit_cell, NULL);
-    gridd_time_jobs(g, false);
-    assert_ok(g, gridd_device_seconds(g, &timed));
-    gridd_laplace(g, x, unit_cell, NULL);
-    assert_ok(g, gridd_device_seconds(g, &later));
-    assert_true(untimed == 0 && timed > 0 && later == timed);
+    assert_ok(g, gridd_take_times(g, &times));
+    assert_true(times.queue == 0 && times.transfer > 0 && times.kernels == 0);
 
     submit_bad_radius(g, x);
-    assert_fails(g, gridd_device_seconds(g, &later), GRIDD_EINVAL, "radius");
+    assert_fails(g, gridd_take_times(g, &times), GRIDD_EINVAL, "radius");
 }
 
 static void queries_name_their_topics(void **state) {
@@ -208,7 +213,7 @@ int main(void) {
         over_ipc(thousands_of_calls_take_effect_in_order),
         over_tcp(thousands_of_calls_take_effect_in_order),
         over_ipc(a_job_runs_though_nobody_waits_for_it),
-        over_ipc(only_timed_jobs_add_to_the_device_time),
+        over_ipc(only_what_is_timed_adds_to_the_times),
         over_ipc(queries_name_their_topics),
     };
     return run_with_server(tests);

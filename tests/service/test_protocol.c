@@ -142,7 +142,7 @@ static void a_malformed_command_is_named_and_its_message_does_nothing(void **sta
         {{.code = WIRE_JOB, .text = "", .data = "x\0\x06\0\x02\0\0\0\x40\0\0\0\x40", .data_bytes = 13}, "too early"},
         {job_command("laplace", many, COUNT(many), room), "too many"},
         {{.code = WIRE_QUERY, .text = "status"}, "not alone"},
-        {{.code = WIRE_STOPWATCH}, "not the last"},
+        {{.code = WIRE_TIMES}, "not the last"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         const struct wire_command commands[] = {

@@ -60,7 +60,7 @@ static struct backend *open_gpu(void) {
 static struct backend *open_cpu(void) {
     struct error error;
     struct backend *backend = NULL;
-    if (cpu_backend_open(CPU_MEMORY, &backend, &error) != GRIDD_OK)
+    if (cpu_backend_open(CPU_MEMORY, 1, &backend, &error) != GRIDD_OK)
         quit(EXIT_FAILURE, error.message);
     return backend;
 }

@@ -19,7 +19,7 @@ static void device_describes_itself(void **state) {
     (void)state;
     assert_true(strlen(tested.backend->description) > 0);
     assert_true(tested.backend->memory_bytes >= 256 * MEBIBYTE);
-    assert_true(tested.backend->streams >= 1);
+    assert_true(tested.backend->piece_bytes >= MEBIBYTE);
 }
 
 static void copies_keep_every_byte(void **state) {
@@ -121,7 +121,7 @@ static void cpu_pool_reuses_blocks_and_keeps_to_its_capacity(void **state) {
     (void)state;
     struct device small;
     struct backend *backend = NULL;
-    require(&cpu, cpu_backend_open(64 * MEBIBYTE, &backend, &cpu.error));
+    require(&cpu, cpu_backend_open(64 * MEBIBYTE, 1, &backend, &cpu.error));
     device_open(&small, backend);
 
     void *first = allocate(&small, 4 * MEBIBYTE), *refused = NULL;

@@ -280,7 +280,8 @@ static void cpu_does_without_scratch(void **state) {
 
 static void every_method_was_reached(void **state) {
     (void)state;
-    assert_methods_reached((const char *[]){on_gpu ? "lines" : "rows", "tiled", "plain", NULL});
+    assert_methods_reached(
+        (const char *[]){on_gpu ? "lines" : "rows", "tiled", "plain", on_gpu ? "small" : NULL, NULL});
 }
 
 int test_stencil(void) {

@@ -1,7 +1,9 @@
 /* Times each row on the device, checks its result and prints the figures. */
 #include "bench/bench.h"
 
+#include "bench/children.h"
 #include "bench/rows.h"
+#include "bench/service.h"
 #include "json_fields.h"
 #include "status.h"
 
@@ -28,29 +30,23 @@ struct measurement {
     struct comparison comparison;
 };
 
-static int by_value(const void *a, const void *b) {
-    const double x = *(const double *)a;
-    const double y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Runs the job again and again, each time with a new output, and leaves the last in `*output`. */
 static gridd_status time_runs(struct bench *bench, const struct bench_family *family, const void *workload,
                               struct measurement *measurement, gridd_array *output) {
-    double before = 0;
-    gridd_status status = gridd_device_seconds(bench->g, &before);
+    gridd_status status = GRIDD_OK;
+    gridd_set_timing(bench->g, true);
     for (int run = -WARM_UPS; run < measurement->runs && status == GRIDD_OK; run++) {
-        double after = 0;
+        gridd_times times = {0};
         gridd_free(bench->g, *output);
         *output = family->submit(bench->g, workload, bench->inputs.input);
-        status = gridd_device_seconds(bench->g, &after);
+        status = gridd_take_times(bench->g, &times);
         if (run < 0)
-            measurement->runs = after - before < quick_seconds ? QUICK_RUNS : SLOW_RUNS;
+            measurement->runs = times.kernels < quick_seconds ? QUICK_RUNS : SLOW_RUNS;
         else
-            measurement->seconds[run] = after - before;
-        before = after;
+            measurement->seconds[run] = times.kernels;
     }
-    qsort(measurement->seconds, (size_t)measurement->runs, sizeof(double), by_value);
+    gridd_set_timing(bench->g, false);
+    sort_values(measurement->seconds, (size_t)measurement->runs);
     return status;
 }
 
@@ -104,7 +100,6 @@ static outcome report_row(struct bench *bench, const char *name, const struct me
 /* A row that fails, for want of memory say, does not stop the others. */
 static outcome run_rows(struct bench *bench) {
     outcome worst = DONE;
-    gridd_time_jobs(bench->g, true);
     for (const struct bench_family *const *family = families; *family; family++) {
         for (const struct bench_row *row = (*family)->rows; row->name && worst != NO_DAEMON; row++) {
             if (!strstr(row->name, bench->filter))
@@ -122,26 +117,6 @@ static outcome run_rows(struct bench *bench) {
     return worst;
 }
 
-static outcome run_and_print(struct bench *bench) {
-    json_t *status = NULL;
-    outcome result = fetch_status(bench->g, &status);
-    if (result != DONE)
-        return result;
-    const char *device = gridd_device(bench->g);
-    const char *description = text_field(entry_named(json_object_get(status, "devices"), device), "description");
-    if (!bench->as_json)
-        printf("%s: %s\n%-32s %10s %9s %5s %9s\n", device, description, "workload", "median ms", "GB/s", "runs",
-               "error");
-    bench->rows = json_array();
-    json_t *report = json_pack("{ss ss so}", "device", device, "description", description, "rows", bench->rows);
-    result = run_rows(bench);
-    if (bench->as_json)
-        print_json(report);
-    json_decref(report);
-    json_decref(status);
-    return result;
-}
-
 /* Counts the rows whose names contain `filter`, and lists them on `stream` unless that is NULL. */
 static int list_rows(const char *filter, FILE *stream) {
     int count = 0;
@@ -157,20 +132,52 @@ static int list_rows(const char *filter, FILE *stream) {
     return count;
 }
 
+static outcome run_and_print(struct bench *bench, const struct destination *destination) {
+    json_t *status = NULL;
+    outcome result = fetch_status(bench->g, &status);
+    if (result != DONE)
+        return result;
+    const char *device = gridd_device(bench->g);
+    const char *description = text_field(entry_named(json_object_get(status, "devices"), device), "description");
+    bench->rows = json_array();
+    json_t *service_rows = json_array();
+    json_t *report = json_pack("{ss ss so so}", "device", device, "description", description, "rows", bench->rows,
+                               "service", service_rows);
+    if (!bench->as_json)
+        printf("%s: %s\n", device, description);
+    if (!bench->as_json && list_rows(bench->filter, NULL) > 0)
+        printf("%-32s %10s %9s %5s %9s\n", "workload", "median ms", "GB/s", "runs", "error");
+    result = run_rows(bench);
+    if (result != NO_DAEMON) {
+        const outcome service =
+            run_service_rows(destination->url, device, status, bench->filter, bench->as_json ? service_rows : NULL);
+        result = service > result ? service : result;
+    }
+    if (bench->as_json)
+        print_json(report);
+    json_decref(report);
+    json_decref(status);
+    return result;
+}
+
 outcome bench_command(struct words *words, const struct destination *destination) {
     struct bench bench = {.as_json = take_switch(words, "json", 0)};
+    const char *role = take_value(words, CHILD_FLAG, 0);
     const char *filter = take_positional(words);
     bench.filter = filter ? filter : "";
     if (finish_words(words, "bench") != DONE)
         return WRONG_USAGE;
-    if (list_rows(bench.filter, NULL) == 0) {
+    if (role)
+        return play_role(role, destination);
+    if (list_rows(bench.filter, NULL) + list_service_rows(bench.filter, NULL) == 0) {
         say("no workload's name contains \"%s\"; they are:", bench.filter);
         list_rows("", stderr);
+        list_service_rows("", stderr);
         return WRONG_USAGE;
     }
     outcome result = open_session_for_jobs(destination, &bench.g);
     if (result == DONE)
-        result = run_and_print(&bench);
+        result = run_and_print(&bench, destination);
     gridd_close(bench.g);
     return result;
 }

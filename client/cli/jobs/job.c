@@ -1,21 +1,21 @@
 #include "jobs/job.h"
 
+#include "clock.h"
 #include "files/outputs.h"
-#include "jobs/parameter.h"
+#include "jobs/steps.h"
 
 #include <stdlib.h>
-#include <time.h>
+#include <unistd.h>
 
-/* What a job holds while it runs. `args` has the inputs, then the outputs, then the parameters. */
+/* What a job holds while it runs. The files are in the order of their names in the job. */
 struct run {
-    size_t input_count, output_count, arg_count;
-    gridd_arg *args;
+    struct steps steps;
     struct host_array *inputs;
     struct output_file *outputs;
 };
 
 struct job new_job(struct words *words) {
-    return (struct job){NULL, json_object(), json_object(), json_object(), take_switch(words, "time", 0)};
+    return (struct job){NULL, json_object(), json_object(), json_object(), take_switch(words, "time", 0), NULL, 1};
 }
 
 void free_job(struct job *job) {
@@ -32,22 +32,15 @@ void add_file(json_t *files, const char *name, const char *path) {
 static outcome prepare(const struct job *job, struct run *run) {
     const char *name;
     json_t *value;
-    gridd_arg *arg = run->args + run->input_count;
     struct output_file *output = run->outputs;
+    struct host_array *input = run->inputs;
     json_object_foreach(job->outputs, name, value) {
-        *arg++ = gridd_arg_output(name, GRIDD_NO_ARRAY);
         output++->path = json_string_value(value);
     }
-    json_object_foreach(job->params, name, value) {
-        if (parameter_from_json(name, value, arg++) != DONE)
-            return FAILED;
-    }
-    if (plan_outputs(run->outputs, run->output_count) != DONE)
+    if (prepare_steps(job, &run->steps) != DONE || plan_outputs(run->outputs, json_object_size(job->outputs)) != DONE)
         return FAILED;
-    size_t i = 0;
     json_object_foreach(job->inputs, name, value) {
-        run->args[i] = gridd_arg_input(name, GRIDD_NO_ARRAY);
-        if (read_array_file(json_string_value(value), &run->inputs[i++]) != DONE)
+        if (read_array_file(json_string_value(value), input++) != DONE)
             return FAILED;
     }
     return DONE;
@@ -61,46 +54,56 @@ static outcome download(gridd *g, gridd_array array, struct output_file *file) {
     return result == DONE ? check_call(g, gridd_get(g, array, host->data, host_array_bytes(host))) : result;
 }
 
-static double clock_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+/* On a terminal, a job that takes more than a moment shows how far it is. */
+static outcome await_job(gridd *g) {
+    const double interval = isatty(STDERR_FILENO) ? 0.5 : GRIDD_FOREVER;
+    bool shown = false;
+    gridd_status status;
+    for (gridd_progress progress; (status = gridd_wait(g, interval)) == GRIDD_ETIMEOUT; shown = true)
+        if (gridd_ask_progress(g, &progress) == GRIDD_OK)
+            fprintf(stderr, "\rcomputing: %3.0f%%", progress.jobs_left ? 100 * progress.fraction : 100);
+    if (shown)
+        fputs("\r\033[K", stderr);
+    return check_call(g, status);
+}
+
+static outcome print_times(gridd *g, const char *what, double wall) {
+    gridd_times times;
+    const outcome result = check_call(g, gridd_take_times(g, &times));
+    if (result == DONE)
+        printf("%s on %s: queue %.3f ms, transfer %.3f ms, kernels %.3f ms, wall %.3f ms\n", what, gridd_device(g),
+               1e3 * times.queue, 1e3 * times.transfer, 1e3 * times.kernels, 1e3 * wall);
+    return result;
 }
 
 static outcome compute(gridd *g, const struct job *job, struct run *run) {
     const double start = clock_seconds();
-    for (size_t i = 0; i < run->input_count; i++) {
-        struct host_array *input = &run->inputs[i];
-        run->args[i].array = gridd_put(g, input->data, input->dtype, input->shape);
+    const char *name;
+    json_t *path, *arrays = json_object();
+    struct host_array *input = run->inputs;
+    struct output_file *output = run->outputs;
+    gridd_set_timing(g, job->timed);
+    json_object_foreach(job->inputs, name, path) {
+        name_array(arrays, name, gridd_put(g, input->data, input->dtype, input->shape));
         free(input->data);
-        input->data = NULL;
+        input++->data = NULL;
     }
-    if (job->timed)
-        gridd_time_jobs(g, true);
-    outcome result = check_call(g, gridd_submit(g, job->op, run->args, run->arg_count));
-    for (size_t i = 0; i < run->input_count; i++)
-        gridd_free(g, run->args[i].array);
-    for (size_t i = 0; i < run->output_count && result == DONE; i++)
-        result = download(g, run->args[run->input_count + i].array, &run->outputs[i]);
+    submit_steps(g, job, &run->steps, arrays);
+    outcome result = await_job(g);
+    json_object_foreach(job->outputs, name, path) {
+        if (result == DONE)
+            result = download(g, array_named(arrays, name), output++);
+    }
+    json_decref(arrays);
     if (result != DONE || !job->timed)
         return result;
-
-    const double wall = clock_seconds() - start;
-    double on_device = 0;
-    result = check_call(g, gridd_device_seconds(g, &on_device));
-    if (result == DONE)
-        printf("%s on %s: device %.3f ms, wall %.3f ms\n", job->op, gridd_device(g), 1e3 * on_device, 1e3 * wall);
-    return result;
+    return print_times(g, job->steps ? "program" : job->op, clock_seconds() - start);
 }
 
 outcome run_job(const struct job *job, const struct destination *destination) {
-    struct run run = {.input_count = json_object_size(job->inputs), .output_count = json_object_size(job->outputs)};
-    const size_t file_count = run.input_count + run.output_count;
-    run.arg_count = file_count + json_object_size(job->params);
-    run.args = need(calloc(run.arg_count, sizeof *run.args));
-    run.inputs = need(calloc(run.input_count + 1, sizeof *run.inputs));
-    run.outputs = need(calloc(run.output_count, sizeof *run.outputs));
-
+    const size_t input_count = json_object_size(job->inputs), output_count = json_object_size(job->outputs);
+    struct run run = {.inputs = need(calloc(input_count + 1, sizeof *run.inputs)),
+                      .outputs = need(calloc(output_count, sizeof *run.outputs))};
     gridd *g = NULL;
     outcome result = prepare(job, &run);
     if (result == DONE)
@@ -109,15 +112,13 @@ outcome run_job(const struct job *job, const struct destination *destination) {
         result = compute(g, job, &run);
     gridd_close(g);
     if (result == DONE)
-        result = save_outputs(run.outputs, run.output_count);
+        result = save_outputs(run.outputs, output_count);
 
-    for (size_t i = 0; i < run.input_count; i++)
+    for (size_t i = 0; i < input_count; i++)
         free(run.inputs[i].data);
-    for (size_t i = file_count; i < run.arg_count; i++)
-        free_parameter(&run.args[i]);
-    free_outputs(run.outputs, run.output_count);
+    free_steps(&run.steps);
+    free_outputs(run.outputs, output_count);
     free(run.outputs);
     free(run.inputs);
-    free(run.args);
     return result;
 }

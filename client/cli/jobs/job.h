@@ -7,12 +7,15 @@
 
 #include <jansson.h>
 
+/* Either one operation, whose inputs and outputs are the files, or steps, which name the files' arrays. */
 struct job {
     const char *op;
     json_t *params;  /* name: value as typed; the daemon checks and converts them */
     json_t *inputs;  /* name: path */
     json_t *outputs; /* name: path */
     bool timed;
+    json_t *steps; /* in place of `op`: a list of {"op", "params", "inputs", "outputs"}, with arrays' names for paths */
+    int64_t repeat;
 };
 
 /* A job with no parameters, inputs or outputs yet. Takes the flags that every job has. */

@@ -123,6 +123,25 @@ static struct complex_number unit_of(struct complex_number alpha) {
     return scale == 0 ? (struct complex_number){1, 0} : (struct complex_number){alpha.re / scale, alpha.im / scale};
 }
 
+static gridd_status run_in_pieces(struct job *job, const struct stencil_task *whole) {
+    const size_t grid_bytes = job_input(job, "x")->bytes / (size_t)whole->batch;
+    const int64_t piece = job_piece(job, whole->batch, grid_bytes);
+    for (int64_t first = 0; first < whole->batch; first += piece) {
+        if (first > 0)
+            TRY(job->yield(job, (double)first / (double)whole->batch));
+        const size_t offset = (size_t)first * grid_bytes;
+        struct stencil_task task = *whole;
+        task.batch = piece < whole->batch - first ? piece : whole->batch - first;
+        task.x = (const char *)whole->x + offset;
+        task.y_in = whole->y_in ? (const char *)whole->y_in + offset : NULL;
+        task.y = (char *)whole->y + offset;
+        const gridd_status status = job->kernels->stencil(&job->call, &task);
+        job->writing |= status != GRIDD_ENOMEM; /* a kernel has its scratch before it writes */
+        TRY(status);
+    }
+    return GRIDD_OK;
+}
+
 gridd_status apply_run(struct job *job) {
     const struct stencil_plan *plan = job->plan;
     const struct array *x = job_input(job, "x"), *potential = job_input(job, "potential");
@@ -143,9 +162,5 @@ gridd_status apply_run(struct job *job) {
         task.periodic[c] = plan->grid.periodic[c];
         task.phase[c] = grid_phase(&plan->grid, c, 1);
     }
-    if (task.batch == 0)
-        return GRIDD_OK;
-    const gridd_status status = job->kernels->stencil(&job->call, &task);
-    job->writing = status != GRIDD_ENOMEM; /* a kernel has its scratch before it writes */
-    return status;
+    return task.batch > 0 ? run_in_pieces(job, &task) : GRIDD_OK;
 }

@@ -30,7 +30,7 @@ static gridd_status check(struct job *job) {
     const gridd_shape grid = shape_slice(&x->shape, 0, (int)axes);
     gridd_shape result = shape_slice(&x->shape, (int)axes - 1, x->shape.rank);
     result.extent[0] = 1;
-    *task = (struct gather_task){.dtype = x->dtype, .features = shape_elements(&result), .x = x->data};
+    *task = (struct gather_task){.dtype = x->dtype, .features = shape_elements(&result)};
     TRY(index_map_from_job(job, &grid, &task->map));
     TRY(fill_from_job(job, x->dtype, &task->fill));
     result.extent[0] = task->map.points;
@@ -38,18 +38,34 @@ static gridd_status check(struct job *job) {
     return GRIDD_OK;
 }
 
+static gridd_status run_in_pieces(struct job *job, const struct gather_task *whole) {
+    const size_t row_bytes = (size_t)whole->features * gridd_dtype_bytes(whole->dtype);
+    const int64_t piece = index_piece(job, &whole->map, row_bytes);
+    for (int64_t first = 0; first < whole->map.points; first += piece) {
+        if (first > 0)
+            TRY(job->yield(job, (double)first / (double)whole->map.points));
+        struct gather_task task = *whole;
+        task.map = index_slice(&whole->map, first, piece);
+        task.y = (char *)whole->y + (size_t)first * row_bytes;
+        TRY(index_explain(job, &whole->map, job->kernels->gather(&job->call, &task)));
+    }
+    return GRIDD_OK;
+}
+
 static gridd_status run(struct job *job) {
-    struct gather_task *task = job->plan;
+    struct gather_task task = *(const struct gather_task *)job->plan;
     const struct array *y = job_output(job, "y");
-    if (job_overwrites(job) || y->bytes == 0 || task->map.cells == 0)
-        TRY(index_check_range(job, &task->map));
+    task.map.index = job_input(job, "index")->data;
+    task.x = job_input(job, "x")->data;
+    task.y = y->data;
+    if (job_overwrites(job) || y->bytes == 0 || task.map.cells == 0)
+        TRY(index_check_range(job, &task.map));
     if (y->bytes == 0)
         return GRIDD_OK;
     job->writing = true;
-    if (task->map.cells == 0)
-        return job->kernels->fill(&job->call, y->data, y->dtype, shape_elements(&y->shape), task->fill);
-    task->y = y->data;
-    return index_explain(job, &task->map, job->kernels->gather(&job->call, task));
+    if (task.map.cells == 0)
+        return job->kernels->fill(&job->call, y->data, y->dtype, shape_elements(&y->shape), task.fill);
+    return run_in_pieces(job, &task);
 }
 
 const struct op op_gather = {

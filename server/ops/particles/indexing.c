@@ -15,8 +15,7 @@ gridd_status index_map_from_job(struct job *job, const gridd_shape *grid, struct
     if (!flat && (index->shape.rank != 2 || index->shape.extent[1] != grid->rank))
         return REFUSE(job, "index has shape %s; for the grid %s it must be [M] or [M, %d]",
                       shape_words(&index->shape).text, shape_words(grid).text, grid->rank);
-    *map = (struct index_map){.index = index->data,
-                              .dtype = index->dtype,
+    *map = (struct index_map){.dtype = index->dtype,
                               .points = index->shape.extent[0],
                               .cells = shape_elements(grid),
                               .axes = flat ? 1 : grid->rank,
@@ -25,6 +24,19 @@ gridd_status index_map_from_job(struct job *job, const gridd_shape *grid, struct
     if (map->cells == 0 && map->out_of_range == OUT_OF_RANGE_WRAP)
         map->out_of_range = OUT_OF_RANGE_ERROR;
     return GRIDD_OK;
+}
+
+int64_t index_piece(const struct job *job, const struct index_map *map, size_t row_bytes) {
+    enum { ALIGNMENT = 64 };
+    const int64_t piece = job_piece(job, map->points, (size_t)map->axes * gridd_dtype_bytes(map->dtype) + row_bytes);
+    return (piece / ALIGNMENT + 1) * ALIGNMENT;
+}
+
+struct index_map index_slice(const struct index_map *map, int64_t first, int64_t count) {
+    struct index_map slice = *map;
+    slice.index = (const char *)map->index + (size_t)(first * map->axes) * gridd_dtype_bytes(map->dtype);
+    slice.points = count < map->points - first ? count : map->points - first;
+    return slice;
 }
 
 static gridd_status refuse_point(struct job *job, const struct index_map *map, int64_t point) {

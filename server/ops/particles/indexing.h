@@ -10,8 +10,14 @@
 
 extern const struct op_param index_out_of_range;
 
-/* Checks the job's index against a grid, whose size must not overflow. Extents of 0 are allowed here. */
+/* Checks the job's index against a grid, whose size must not overflow. Extents of 0 are allowed here.
+ * Leaves map->index for `run` to set. */
 gridd_status index_map_from_job(struct job *job, const gridd_shape *grid, struct index_map *map);
+
+/* How many points to take between two yields. Each piece but the last keeps the arrays aligned for vectors. */
+int64_t index_piece(const struct job *job, const struct index_map *map, size_t row_bytes);
+/* Up to `count` points, from `first` on. */
+struct index_map index_slice(const struct index_map *map, int64_t first, int64_t count);
 
 /* Refuses the job, naming the point, if an index is out of range and the map's rule makes that an error. */
 gridd_status index_check_range(struct job *job, const struct index_map *map);

@@ -75,8 +75,7 @@ static gridd_status check(struct job *job) {
     plan->mean = chosen == REDUCE_MEAN;
     plan->task = (struct scatter_task){.reduction = plan->mean ? REDUCE_ADD : (enum reduction)chosen,
                                        .dtype = values->dtype,
-                                       .y_dtype = plan->mean && values->dtype == GRIDD_I32 ? GRIDD_I64 : values->dtype,
-                                       .values = values->data};
+                                       .y_dtype = plan->mean && values->dtype == GRIDD_I32 ? GRIDD_I64 : values->dtype};
     TRY(check_shapes(job, &plan->task));
     plan->settle = (struct settle_task){.dtype = values->dtype,
                                         .cells = plan->task.map.cells,
@@ -98,14 +97,30 @@ static union element start_value(enum reduction reduction, gridd_dtype dtype) {
     return element_of(dtype, least ? INFINITY : -INFINITY);
 }
 
-/* Scatters into task->y, first set to the reduction's start value unless `keep`. */
-static gridd_status accumulate(struct job *job, const struct scatter_task *task, bool keep) {
+/* One of a job's passes over the points, and the part of the job's time that it stands for. */
+struct stage {
+    double from, to;
+};
+
+/* Scatters into whole->y, first set to the reduction's start value unless `keep`. */
+static gridd_status accumulate(struct job *job, const struct scatter_task *whole, bool keep, struct stage stage) {
+    const struct index_map *map = &whole->map;
     if (!keep)
-        TRY(job->kernels->fill(&job->call, task->y, task->y_dtype, task->map.cells * task->features,
-                               start_value(task->reduction, task->y_dtype)));
-    if (task->map.points == 0)
-        return GRIDD_OK;
-    return index_explain(job, &task->map, job->kernels->scatter(&job->call, task));
+        TRY(job->kernels->fill(&job->call, whole->y, whole->y_dtype, map->cells * whole->features,
+                               start_value(whole->reduction, whole->y_dtype)));
+    const size_t row_bytes = whole->values ? (size_t)whole->features * gridd_dtype_bytes(whole->dtype) : 0;
+    int64_t piece = index_piece(job, map, row_bytes);
+    while (piece / 2 < map->cells && piece < map->points) /* the fast methods go through the grid for each piece */
+        piece *= 2;
+    for (int64_t first = 0; first < map->points; first += piece) {
+        if (first > 0)
+            TRY(job->yield(job, stage.from + (stage.to - stage.from) * (double)first / (double)map->points));
+        struct scatter_task task = *whole;
+        task.map = index_slice(map, first, piece);
+        task.values = whole->values ? (const char *)whole->values + (size_t)first * row_bytes : NULL;
+        TRY(index_explain(job, map, job->kernels->scatter(&job->call, &task)));
+    }
+    return GRIDD_OK;
 }
 
 static gridd_status compute_y(struct job *job, struct plan *plan, const struct array *y) {
@@ -114,7 +129,7 @@ static gridd_status compute_y(struct job *job, struct plan *plan, const struct a
         TRY(job->kernels->copy(&job->call, y->data, base->data, y->bytes));
     if (!base && plan->task.y != y->data) /* the mean of nothing */
         TRY(job->kernels->fill(&job->call, y->data, y->dtype, shape_elements(&y->shape), element_of(y->dtype, 0)));
-    TRY(accumulate(job, &plan->task, base && !plan->mean));
+    TRY(accumulate(job, &plan->task, base && !plan->mean, (struct stage){plan->settle.count ? 0.5 : 0, 1}));
     if (!plan->mean && !plan->settle.has_fill)
         return GRIDD_OK;
     plan->settle.sums = plan->mean ? plan->task.y : NULL;
@@ -123,8 +138,10 @@ static gridd_status compute_y(struct job *job, struct plan *plan, const struct a
 }
 
 static gridd_status run(struct job *job) {
-    struct plan *plan = job->plan;
+    struct plan own = *(const struct plan *)job->plan, *plan = &own;
     struct scatter_task *task = &plan->task;
+    task->map.index = job_input(job, "index")->data;
+    task->values = job_input(job, "values")->data;
     const struct array *y = job_output(job, "y"), *count = job_output(job, "count");
     const bool has_y = y && y->bytes > 0;
     if (job_overwrites(job) || !has_y) {
@@ -148,7 +165,7 @@ static gridd_status run(struct job *job) {
     job->writing = true;
     plan->settle.count = counting.y;
     if (counting.y)
-        TRY(accumulate(job, &counting, false));
+        TRY(accumulate(job, &counting, false, (struct stage){0, has_y ? 0.5 : 1}));
     return has_y ? compute_y(job, plan, y) : GRIDD_OK;
 }
 

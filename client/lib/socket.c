@@ -1,0 +1,138 @@
+/* The connection to the daemon: a raw REQ socket, as unlike a cooked one it never sends a request again. */
+#include "internal.h"
+
+#include <nng/protocol/reqrep0/req.h>
+
+enum { DIAL_RETRIES = 2000 };
+
+static atomic_bool forked;
+
+static void note_fork(void) {
+    forked = true;
+}
+
+bool gridd__forked(void) {
+    return forked;
+}
+
+static void start_nng(void) {
+    /* By default nng starts 30 threads on a large node, in every rank. */
+    nng_init_set_parameter(NNG_INIT_MAX_TASK_THREADS, 2);
+    nng_init_set_parameter(NNG_INIT_MAX_EXPIRE_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_MAX_POLLER_THREADS, 1);
+    nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool gridd__append(gridd *g, nng_msg **message, const struct wire_command *command) {
+    const size_t start = *message ? nng_msg_len(*message) : WIRE_HEADER_BYTES;
+    const size_t end = start + gridd__encoded_bytes(command);
+    int result = *message ? 0 : nng_msg_alloc(message, end);
+    if (result == 0 && nng_msg_capacity(*message) < end) /* nng itself would grow by just what is missing */
+        result = nng_msg_reserve(*message, end + start);
+    if (result != 0 || nng_msg_realloc(*message, end) != 0) {
+        gridd__lose(g, GRIDD_ENOMEM, "this process is out of memory");
+        return false;
+    }
+    struct wire_writer out = {nng_msg_body(*message), 0};
+    wire_put_header(&out);
+    out.used = start;
+    wire_put_command(&out, command);
+    return true;
+}
+
+/* The socket's buffer is larger than the window, so this never blocks. */
+void gridd__post(gridd *g, nng_msg *message, uint32_t id) {
+    int result = nng_msg_header_append_u32(message, id);
+    if (result == 0)
+        result = nng_sendmsg(g->socket, message, 0);
+    if (result != 0) {
+        nng_msg_free(message);
+        gridd__lose(g, GRIDD_ELOST, nng_strerror(result));
+    }
+}
+
+/* ---- On nng's threads ---- */
+
+static void on_reply(void *connection) {
+    gridd *g = connection;
+    const int result = nng_aio_result(g->receiver);
+    pthread_mutex_lock(&g->lock);
+    if (result == 0) {
+        nng_msg *reply = nng_aio_get_msg(g->receiver);
+        uint32_t id = 0;
+        nng_msg_header_trim_u32(reply, &id);
+        gridd__take_reply(g, id, reply);
+        local_ring_bell(g->bell);
+    } else {
+        gridd__lose(g, GRIDD_ELOST, nng_strerror(result));
+    }
+    pthread_mutex_unlock(&g->lock);
+    if (result == 0)
+        nng_recv_aio(g->socket, g->receiver);
+}
+
+static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *connection) {
+    gridd *g = connection;
+    pthread_mutex_lock(&g->lock);
+    const bool redialled = event == NNG_PIPE_EV_ADD_PRE && g->had_pipe;
+    g->had_pipe = true;
+    if (event == NNG_PIPE_EV_REM_POST)
+        gridd__lose(g, GRIDD_ELOST, "it stopped or closed the connection; connect again");
+    pthread_mutex_unlock(&g->lock);
+    if (redialled) /* what is still in the socket's buffer must not reach a restarted daemon */
+        nng_pipe_close(pipe);
+}
+
+/* ---- Opening and closing ---- */
+
+static int dial(gridd *g, const char *url) {
+    int result = nng_req0_open_raw(&g->socket);
+    if (result != 0 || (result = nng_socket_set_int(g->socket, NNG_OPT_SENDBUF, 2 * WIRE_WINDOW)) != 0 ||
+        (result = nng_socket_set_size(g->socket, NNG_OPT_RECVMAXSZ, WIRE_MESSAGE_BYTES)) != 0 ||
+        (result = nng_socket_set_ms(g->socket, NNG_OPT_RECONNMINT, INT32_MAX)) != 0 ||
+        (result = nng_pipe_notify(g->socket, NNG_PIPE_EV_ADD_PRE, on_pipe, g)) != 0 ||
+        (result = nng_pipe_notify(g->socket, NNG_PIPE_EV_REM_POST, on_pipe, g)) != 0 ||
+        (result = nng_aio_alloc(&g->receiver, on_reply, g)) != 0)
+        return result;
+    result = nng_dial(g->socket, url, NULL, 0);
+    for (int retry = 0; result == NNG_EAGAIN && retry < DIAL_RETRIES; retry++) { /* the listener's backlog is full */
+        nng_msleep(5);
+        result = nng_dial(g->socket, url, NULL, 0);
+    }
+    return result;
+}
+
+gridd_status gridd__open_socket(gridd *g, const char *url) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_nng);
+    g->lost.status = GRIDD_OK;
+    (void)snprintf(g->url, sizeof g->url, "%s", url);
+    const int result = dial(g, url);
+    if (result == 0) {
+        nng_recv_aio(g->socket, g->receiver);
+        return GRIDD_OK;
+    }
+    gridd__close_socket(g);
+    if (result == NNG_EINVAL || result == NNG_ENOTSUP || result == NNG_EADDRINVAL)
+        return SET_FAILURE(&g->lost, GRIDD_ECONNECT,
+                           "cannot use the URL '%s' (%s); write ipc:///path, of at most 107 bytes, or tcp://host:port",
+                           g->url, nng_strerror(result));
+    return SET_FAILURE(&g->lost, GRIDD_ECONNECT, "no daemon answers at %s (%s); start one with: gridd --listen %s",
+                       g->url, nng_strerror(result), g->url);
+}
+
+void gridd__close_socket(gridd *g) {
+    if (g->receiver)
+        nng_aio_stop(g->receiver); /* first: nng aborts if a raw socket is closed during a receive */
+    if (nng_socket_id(g->socket) > 0)
+        nng_close(g->socket);
+    nng_aio_free(g->receiver);
+    nng_msg_free(g->outbox);
+    g->socket = (nng_socket)NNG_SOCKET_INITIALIZER;
+    g->receiver = NULL;
+    g->outbox = NULL;
+    g->had_pipe = false;
+    g->in_flight = 0;
+    memset(g->flights, 0, sizeof g->flights);
+}
