@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/un.h>
 
 /* ---- The side socket ---- */
@@ -24,6 +25,9 @@ static bool exchange(gridd *g, struct local_packet packet, int file, struct loca
 
 /* It is mapped before it is handed over, as the daemon seals it against new mappings that can write. */
 static bool hand_over(gridd *g, struct local_packet packet, size_t bytes, struct buffer *buffer) {
+    struct rlimit file_size; /* it holds for a memfd too, and passing it would kill the process */
+    if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || bytes > file_size.rlim_cur)
+        return false;
     const int file = memfd_create("gridd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (file < 0)
         return false;

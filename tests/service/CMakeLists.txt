@@ -1,7 +1,8 @@
 add_library(service_fixture OBJECT daemon.c fixture.c)
 target_link_libraries(service_fixture PUBLIC libgridd PkgConfig::cmocka PkgConfig::jansson Threads::Threads m)
 
-foreach(topic arrays connections errors examples jobs killed_clients lifecycle protocol threads)
+foreach(topic arrays connections devices errors examples jobs killed_clients lifecycle local_protocol programs
+              protocol threads transfers turns)
   add_executable(service_${topic} test_${topic}.c)
   target_link_libraries(service_${topic} PRIVATE service_fixture)
   add_dependencies(service_${topic} gridd)
@@ -9,9 +10,12 @@ foreach(topic arrays connections errors examples jobs killed_clients lifecycle p
   set_tests_properties(service_${topic} PROPERTIES LABELS service TIMEOUT 300)
 endforeach()
 
-target_sources(service_protocol PRIVATE raw_client.c)
-target_link_libraries(service_protocol PRIVATE nng::nng)
-add_dependencies(service_examples example_by_name example_hamiltonian example_histogram)
+foreach(client service_local_protocol service_protocol)
+  target_sources(${client} PRIVATE raw_client.c)
+  target_link_libraries(${client} PRIVATE nng::nng)
+endforeach()
+target_link_libraries(service_devices PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(service_examples example_by_name example_hamiltonian example_heat example_histogram)
 
 if(GRIDD_SANITIZE MATCHES "address")
   foreach(client gridctl service_lifecycle service_protocol service_threads)

@@ -133,7 +133,10 @@ void daemon_await_exit(struct daemon *daemon) {
         fputs(text_of(daemon->log), stderr);
         fail_msg("gridd ended with status %d", status);
     }
+    char side_socket[sizeof daemon->socket + 8];
+    snprintf(side_socket, sizeof side_socket, "%s.shm", daemon->socket);
     assert_int_equal(access(daemon->socket, F_OK), -1);
+    assert_int_equal(access(side_socket, F_OK), -1);
 }
 
 void daemon_stop(struct daemon *daemon) {
@@ -150,12 +153,20 @@ void daemon_remove_folder(const struct daemon *daemon) {
     assert_int_equal(nftw(daemon->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
 }
 
-int daemon_open_descriptors(const struct daemon *daemon) {
+static int count_entries(const struct daemon *daemon, const char *folder) {
     char pattern[64];
     glob_t found;
-    snprintf(pattern, sizeof pattern, "/proc/%d/fd/*", (int)daemon->pid);
+    snprintf(pattern, sizeof pattern, "/proc/%d/%s/*", (int)daemon->pid, folder);
     assert_int_equal(glob(pattern, GLOB_NOSORT, NULL, &found), 0);
     const int count = (int)found.gl_pathc;
     globfree(&found);
     return count;
+}
+
+int daemon_open_descriptors(const struct daemon *daemon) {
+    return count_entries(daemon, "fd");
+}
+
+int daemon_threads(const struct daemon *daemon) {
+    return count_entries(daemon, "task");
 }

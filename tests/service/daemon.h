@@ -65,5 +65,6 @@ void daemon_stop(struct daemon *daemon);
 void daemon_remove_folder(const struct daemon *daemon);
 
 int daemon_open_descriptors(const struct daemon *daemon);
+int daemon_threads(const struct daemon *daemon);
 
 #endif

@@ -7,15 +7,30 @@ struct daemon server;
 
 const double unit_cell[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
 
+void start_own_daemon(struct daemon *daemon, const char *const arguments[]) {
+    const char *all[8] = {"--devices", getenv("GRIDD_DEVICE") ? "auto" : "cpu"};
+    for (size_t i = 0; arguments && arguments[i] && i + 3 < COUNT(all); i++)
+        all[i + 2] = arguments[i];
+    daemon_prepare(daemon);
+    daemon_start(daemon, all);
+}
+
+void stop_own_daemon(struct daemon *daemon) {
+    daemon_stop(daemon);
+    daemon_remove_folder(daemon);
+}
+
 void start_server(void) {
-    daemon_prepare(&server);
-    daemon_start(&server, WORDS("--devices", getenv("GRIDD_DEVICE") ? "auto" : "cpu"));
+    start_own_daemon(&server, NULL);
+}
+
+bool is_on_gpu(gridd *g) {
+    return strncmp(gridd_device(g), "cuda", 4) == 0;
 }
 
 static void the_daemon_exits_cleanly(void **state) {
     (void)state;
-    daemon_stop(&server);
-    daemon_remove_folder(&server);
+    stop_own_daemon(&server);
 }
 
 /* A test of its own, as cmocka 1 does not count a failure in a group's teardown. */
@@ -49,6 +64,7 @@ int close_and_check(void **state) {
     gridd_close(*state);
     gridd *observer = connect_to_cpu(server.ipc_url);
     assert_daemon_empties(observer);
+    assert_int_equal(counts_of(observer).pinned_bytes, 0);
     gridd_close(observer);
     return 0;
 }
@@ -76,6 +92,13 @@ void assert_every_call_fails(gridd *g, gridd_status status, const char *words) {
     assert_fails(g, gridd_describe(g, array, NULL, NULL), status, words);
     assert_fails(g, gridd_take_times(g, NULL), status, words);
     assert_fails(g, gridd_query(g, "status", &json), status, words);
+    assert_fails(g, gridd_start_write(g, array, 0, &value, sizeof value), status, words);
+    assert_fails(g, gridd_start_read(g, array, 0, &value, sizeof value), status, words);
+    assert_fails(g, gridd_export(g, array, NULL), status, words);
+    assert_fails(g, gridd_repeat(g, record_add_into(g, array, gridd_copy_from(g, g, array)), 1), status, words);
+    assert_fails(g, gridd_cancel(g), status, words);
+    assert_fails(g, gridd_ask_progress(g, &(gridd_progress){0}), status, words);
+    assert_false(gridd_host_is_shared(g, gridd_host_alloc(g, 1)));
     assert_fails(g, gridd_wait(g, 0), status, words);
 }
 
@@ -103,6 +126,12 @@ void add_into(gridd *g, gridd_array y, gridd_array x) {
     gridd_stencil(g, x, 1, (const int64_t[][3]){{0, 0, 0}}, (const gridd_complex[]){1}, &options);
 }
 
+gridd_program record_add_into(gridd *g, gridd_array y, gridd_array x) {
+    gridd_begin_program(g);
+    add_into(g, y, x);
+    return gridd_end_program(g);
+}
+
 gridd_array submit_bad_radius(gridd *g, gridd_array x) {
     gridd_laplace_options options = gridd_laplace_defaults();
     options.radius = 9;
@@ -115,9 +144,10 @@ struct counts counts_of(gridd *g) {
     json_t *status = json_loads(text, 0, NULL), *devices = NULL;
     free(text);
     struct counts counts = {0};
-    assert_int_equal(json_unpack(status, "{sI sI sI sI sI so}", "pid", &counts.pid, "sessions", &counts.sessions,
-                                 "arrays", &counts.arrays, "jobs_done", &counts.jobs_done, "jobs_failed",
-                                 &counts.jobs_failed, "devices", &devices),
+    assert_int_equal(json_unpack(status, "{sI sI sI sI sI sI so}", "pid", &counts.pid, "pinned_bytes",
+                                 &counts.pinned_bytes, "sessions", &counts.sessions, "arrays", &counts.arrays,
+                                 "jobs_done", &counts.jobs_done, "jobs_failed", &counts.jobs_failed, "devices",
+                                 &devices),
                      0);
     for (size_t i = 0; i < json_array_size(devices); i++) {
         json_int_t bytes = 0;

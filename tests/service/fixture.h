@@ -25,6 +25,12 @@ int close_and_check(void **state);
 /* For a daemon with the CPU alone, whatever $GRIDD_DEVICE says. */
 gridd *connect_to_cpu(const char *url);
 
+/* For what needs a daemon of its own, on the same device as `server`. `arguments` may be NULL. */
+void start_own_daemon(struct daemon *daemon, const char *const arguments[]);
+void stop_own_daemon(struct daemon *daemon);
+
+bool is_on_gpu(gridd *g);
+
 /* Checks a call's status and, unless that is GRIDD_OK, a part of its message. */
 #define assert_ok(g, call) check_status(g, call, GRIDD_OK, "", __FILE__, __LINE__)
 #define assert_fails(g, call, status, words) check_status(g, call, status, words, __FILE__, __LINE__)
@@ -53,11 +59,14 @@ extern const double unit_cell[3][3];
 /* y += x, as one job. Both are grids. */
 void add_into(gridd *g, gridd_array y, gridd_array x);
 
+/* A program that is this one job. */
+gridd_program record_add_into(gridd *g, gridd_array y, gridd_array x);
+
 /* Queues a job on the grid `x` that the daemon refuses with GRIDD_EINVAL, naming "radius". */
 gridd_array submit_bad_radius(gridd *g, gridd_array x);
 
 struct counts {
-    long long pid, sessions, arrays, jobs_done, jobs_failed, bytes_in_use;
+    long long pid, sessions, arrays, jobs_done, jobs_failed, bytes_in_use, pinned_bytes;
 };
 struct counts counts_of(gridd *g);
 

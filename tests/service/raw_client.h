@@ -15,7 +15,7 @@ struct raw_client {
     uint32_t last_id;
     atomic_bool hung_up;
     char message[WIRE_MAX_TEXT]; /* of the last reply, if that was a failure */
-    uint8_t answer[64];          /* the start of the last reply, if not */
+    uint8_t answer[640];         /* the start of the last reply, if not */
 };
 
 struct message {

@@ -16,6 +16,7 @@ static void assert_example(const char *name, const char *url, int status, const 
 static void the_examples_get_their_answers(void **state) {
     (void)state;
     assert_example("example_hamiltonian", server.ipc_url, 0, "exactly  0.434352528");
+    assert_example("example_heat", server.ipc_url, 0, "after 10000 steps");
     assert_example("example_histogram", server.ipc_url, 0, "\n 5 ###### 6\n");
     assert_example("example_by_name", server.tcp_url, 0, "1 10 45 120 210 252 210 120 45 10 1\n");
 }
@@ -25,6 +26,7 @@ static void their_one_check_reports_a_failure_to_connect(void **state) {
     char url[sizeof server.ipc_url + 16];
     snprintf(url, sizeof url, "%s-absent", server.ipc_url);
     assert_example("example_hamiltonian", url, 1, url);
+    assert_example("example_heat", url, 1, url);
     assert_example("example_histogram", url, 1, url);
     assert_example("example_by_name", url, 1, url);
 }

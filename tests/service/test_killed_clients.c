@@ -1,6 +1,7 @@
 /* Clients killed at random moments. The victims are this program run anew, as nng does not survive a bare fork. */
 #include "fixture.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -28,8 +29,9 @@ static int be_a_victim(const char *url, uint64_t seed) {
     g = g ? g : gridd_connect(url);
 
     const gridd_array x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(SIDE, SIDE, SIDE));
+    void *buffer = gridd_host_alloc(g, GRID_BYTES);
     while (gridd_connection_status(g) == GRIDD_OK) {
-        switch (next_random(&seed) % 6) {
+        switch (next_random(&seed) % 9) {
         case 0:
             gridd_put(g, data, GRIDD_F64, GRIDD_SHAPE(SIDE, SIDE, SIDE));
             break;
@@ -41,6 +43,15 @@ static int be_a_victim(const char *url, uint64_t seed) {
             break;
         case 3:
             gridd_wait(g, 0);
+            break;
+        case 4:
+            gridd_start_write(g, x, 0, buffer, GRID_BYTES);
+            break;
+        case 5:
+            gridd_start_read(g, x, 0, buffer, GRID_BYTES);
+            break;
+        case 6:
+            gridd_repeat(g, record_add_into(g, gridd_copy_from(g, g, x), x), 1 + next_random(&seed) % 100);
             break;
         default:
             gridd_laplace(g, x, unit_cell, NULL);
@@ -78,12 +89,38 @@ static void killed_clients_leak_nothing(void **state) {
 
     assert_daemon_empties(g);
     assert_eventually(daemon_open_descriptors(&server) <= descriptors);
+    assert_int_equal(counts_of(g).pinned_bytes, 0);
     assert_true(counts_of(g).jobs_done > done_before);
 }
 
+/* The child keeps all of its parent's sockets open, until the test closes the pipe that it reads. */
+static int die_leaving_a_child(const char *url) {
+    gridd *g = gridd_connect(url);
+    put_values(g, 1, 2, 3);
+    if (gridd_wait(g, GRIDD_FOREVER) != GRIDD_OK)
+        return 1;
+    char byte;
+    if (fork() == 0)
+        _exit(read(STDIN_FILENO, &byte, 1) != 0);
+    return kill(getpid(), SIGKILL);
+}
+
+static void a_forked_child_does_not_keep_a_dead_clients_arrays(void **state) {
+    int ends[2];
+    assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
+    assert_int_equal(dup2(ends[0], STDIN_FILENO), STDIN_FILENO);
+    assert_int_equal(reap(spawn("/proc/self/exe", WORDS(server.ipc_url), NULL)), -SIGKILL);
+    assert_daemon_empties(*state);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 int main(int argc, char **argv) {
+    if (argc == 2)
+        return die_leaving_a_child(argv[1]);
     if (argc == 3)
         return be_a_victim(argv[1], strtoull(argv[2], NULL, 10));
-    const struct CMUnitTest tests[] = {over_ipc(killed_clients_leak_nothing)};
+    const struct CMUnitTest tests[] = {over_ipc(killed_clients_leak_nothing),
+                                       over_ipc(a_forked_child_does_not_keep_a_dead_clients_arrays)};
     return run_with_server(tests);
 }

@@ -22,6 +22,7 @@ static const struct row {
     {"service-small-waiting", "jobs/s", time_small_jobs, WAITING, "own-waiting"},
     {"service-14-clients", "jobs/s", time_many_clients, 0, NULL},
     {"service-beside-flood", "ms, p99", time_beside_flood, 0, NULL},
+    {"service-fair-share", "% of its speed alone", measure_fair_share, 0, NULL},
     {"service-upload-shared", "GB/s", time_transfer, 0, "own-upload-pinned"},
     {"service-download-shared", "GB/s", time_transfer, DOWNWARD, "own-download-pinned"},
     {"service-upload-ordinary", "GB/s", time_transfer, ORDINARY, "own-upload-pageable"},
@@ -37,7 +38,8 @@ static const struct role {
 } roles[] = {
     {"first-client", be_first_client, 0},
     {"waiting-client", be_waiting_client, 0},
-    {"flood", be_flood, 0},
+    {"flood", be_flood, 1},
+    {"long-flood", be_flood, 5},
     {"bare-receiver", be_bare_receiver, 0},
     {"own-first-result", own_context_first_result, 0},
     {"own-launches", own_context_small_jobs, NOT_WAITING},

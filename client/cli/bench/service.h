@@ -34,7 +34,7 @@ struct figures {
 /* Checks its results too. `variant` is the row's own. */
 typedef outcome service_row(const struct setting *setting, int variant, struct figures *figures);
 service_row time_transfer, time_both_ways, time_tcp_upload, time_first_result, time_small_jobs, time_many_clients,
-    time_beside_flood, measure_idle_daemon;
+    time_beside_flood, measure_fair_share, measure_idle_daemon;
 
 enum transfer_variant { DOWNWARD = 1, ORDINARY = 2 };
 enum small_job_variant { NOT_WAITING, AS_PROGRAM, WAITING };

@@ -161,40 +161,78 @@ outcome time_many_clients(const struct setting *setting, int variant, struct fig
 
 /* ---- Beside a flood ---- */
 
-static double seconds_of(gridd *g, gridd_array x, const gridd_laplace_options *options) {
-    gridd_times times = {0};
-    gridd_laplace(g, x, cell, options);
-    gridd_set_timing(g, true);
-    gridd_laplace(g, x, cell, options);
-    gridd_set_timing(g, false);
-    gridd_take_times(g, &times);
-    return times.kernels;
+struct long_job {
+    gridd *g;
+    gridd_array x;
+    gridd_laplace_options options;
+};
+
+static void submit_long(const struct long_job *job) {
+    gridd_laplace(job->g, job->x, cell, &job->options);
 }
 
-/* Finds the batch that takes a millisecond, and submits it until it is killed. */
-double be_flood(const struct destination *destination, int variant) {
-    (void)variant;
-    enum { SIDE = 48, MOST_GRIDS = 4096, TRIES = 4 };
-    gridd *g = gridd_connect_device(destination->url, destination->device);
-    gridd_laplace_options options = gridd_laplace_defaults();
-    gridd_array x = GRIDD_NO_ARRAY;
-    double grids = 8, seconds = 1e-3;
+/* Finds the batch of grids that takes about this long. */
+static struct long_job long_job_on(gridd *g, double seconds) {
+    enum { SIDE = 48, MOST_GRIDS = 8192, TRIES = 4 };
+    struct long_job job = {g, GRIDD_NO_ARRAY, gridd_laplace_defaults()};
+    gridd_times times = {.kernels = seconds};
+    double grids = 8;
     for (int i = 0; i < TRIES; i++) {
-        grids = fmin(fmax(round(grids * 1e-3 / seconds), 1), MOST_GRIDS);
-        gridd_free(g, x);
-        gridd_free(g, options.out);
-        x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE((int64_t)grids, SIDE, SIDE, SIDE));
-        options.out = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE((int64_t)grids, SIDE, SIDE, SIDE));
-        seconds = seconds_of(g, x, &options);
+        grids = fmin(fmax(round(grids * seconds / times.kernels), 1), MOST_GRIDS);
+        gridd_free(g, job.x);
+        gridd_free(g, job.options.out);
+        job.x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE((int64_t)grids, SIDE, SIDE, SIDE));
+        job.options.out = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE((int64_t)grids, SIDE, SIDE, SIDE));
+        submit_long(&job);
+        gridd_set_timing(g, true);
+        submit_long(&job);
+        gridd_set_timing(g, false);
+        if (gridd_take_times(g, &times) != GRIDD_OK)
+            break;
     }
-    if (seconds > 0) {
-        report_ready_and_wait(seconds);
+    return job;
+}
+
+/* With jobs of `variant` milliseconds, until it is killed. */
+double be_flood(const struct destination *destination, int variant) {
+    gridd *g = gridd_connect_device(destination->url, destination->device);
+    const struct long_job job = long_job_on(g, 1e-3 * variant);
+    submit_long(&job);
+    if (check_call(g, gridd_wait(g, GRIDD_FOREVER)) == DONE) {
+        report_ready_and_wait(0);
         while (gridd_connection_status(g) == GRIDD_OK)
-            gridd_laplace(g, x, cell, &options);
+            submit_long(&job);
     }
-    say("the flood has stopped: %s", gridd_message(g));
     gridd_close(g);
     return NAN;
+}
+
+/* False if it could not start. */
+static bool start_flood(const struct setting *setting, const char *role, struct child *flood) {
+    start_child(&setting->destination, role, flood);
+    const bool ready = !isnan(await_child(flood));
+    let_child_go(flood);
+    usleep(100000);
+    return ready;
+}
+
+static bool run_many_long(void *context) {
+    const struct long_job *job = context;
+    for (int i = 0; i < 200; i++)
+        submit_long(job);
+    return check_call(job->g, gridd_wait(job->g, GRIDD_FOREVER)) == DONE;
+}
+
+/* Taking turns job by job would leave this session a twentieth. */
+outcome measure_fair_share(const struct setting *setting, int variant, struct figures *figures) {
+    (void)variant;
+    struct long_job job = long_job_on(setting->g, 0.25e-3);
+    struct child flood;
+    const double alone = median_seconds(run_many_long, &job);
+    if (start_flood(setting, "long-flood", &flood))
+        figures->value = 100 * alone / median_seconds(run_many_long, &job);
+    finish_child(&flood, false);
+    return DONE;
 }
 
 outcome time_beside_flood(const struct setting *setting, int variant, struct figures *figures) {
@@ -202,10 +240,7 @@ outcome time_beside_flood(const struct setting *setting, int variant, struct fig
     struct small_job job = small_job_on(setting->g);
     struct child flood;
     double seconds[FLOOD_SAMPLES];
-    start_child(&setting->destination, "flood", &flood);
-    bool right = !isnan(await_child(&flood));
-    let_child_go(&flood);
-    usleep(100000);
+    bool right = start_flood(setting, "flood", &flood);
     for (int i = 0; i < FLOOD_SAMPLES && right; i++) {
         usleep(i % 10 * 100); /* so that the jobs come at all moments of the flood's */
         const double start = clock_seconds();
