@@ -4,6 +4,7 @@
 #include "net/service.h"
 
 #include <gridd/wire.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -17,6 +18,12 @@ static void allow_all_descriptors(void) {
         return;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/* Otherwise glibc hands each chunk's message back to the system, and the next one faults its pages in again. */
+static void keep_freed_messages(void) {
+    mallopt(M_MMAP_THRESHOLD, 2 * WIRE_MESSAGE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 16 * WIRE_MESSAGE_BYTES);
 }
 
 static gridd_status serve(struct config *config, struct devices *devices, struct error *error) {
@@ -45,6 +52,7 @@ int main(int argc, char **argv) {
 
     (void)signal(SIGPIPE, SIG_IGN); /* the reader of the log may go first */
     allow_all_descriptors();
+    keep_freed_messages();
     LOG("version " GRIDD_VERSION);
     const bool served = serve(&config, &devices, &error) == GRIDD_OK;
     LOG("%s", served ? "stopped" : error.message);

@@ -6,6 +6,7 @@
 enum {
     CONTROL_SLOTS = 2,         /* of the window, kept free so that a query passes a full queue */
     EAGER_FLIGHTS = 2,         /* while this many messages keep the daemon busy, commands gather in the outbox */
+    BULK_FLIGHTS = 6,          /* the same for a full outbox: more would only push each other out of the cache */
     RESUME_BYTES = 32,         /* always left free, as reporting a failure must not wait */
     EAGER_NANOSECONDS = 200000 /* a thread waits this long without sleeping: waking takes longer than a small job */
 };
@@ -50,7 +51,7 @@ static bool window_open(const gridd *g) {
 static void flush_if_due(gridd *g) {
     if (!g->outbox || g->lost.status != GRIDD_OK)
         return;
-    if (g->in_flight < EAGER_FLIGHTS || (nng_msg_len(g->outbox) >= WIRE_CHUNK_BYTES && window_open(g)))
+    if (g->in_flight < (nng_msg_len(g->outbox) >= WIRE_CHUNK_BYTES ? BULK_FLIGHTS : EAGER_FLIGHTS))
         launch_outbox(g, (struct flight){0});
 }
 
@@ -127,7 +128,7 @@ static bool make_room(gridd *g, const struct wire_command *command) {
     if (g->page)
         return bytes <= gridd__ring_room(g) && (window_open(g) || !needs_reply(command));
     if (g->outbox && nng_msg_len(g->outbox) + bytes > WIRE_MESSAGE_BYTES) {
-        if (!window_open(g))
+        if (g->in_flight >= BULK_FLIGHTS)
             return false;
         launch_outbox(g, (struct flight){0});
     }

@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <nng/protocol/reqrep0/req.h>
+#include <stdlib.h>
 
 enum { DIAL_RETRIES = 2000 };
 
@@ -24,9 +25,19 @@ static void start_nng(void) {
     pthread_atfork(NULL, NULL, note_fork);
 }
 
+/* glibc keeps freed memory up to twice the largest block that it has seen freed. With less than the chunks in flight,
+ * each new one faults its pages in again, which costs a third of the speed. */
+static void keep_freed_chunks(void) {
+    void *volatile block = malloc((size_t)8 * WIRE_CHUNK_BYTES);
+    free(block);
+}
+
 bool gridd__append(gridd *g, nng_msg **message, const struct wire_command *command) {
     const size_t start = *message ? nng_msg_len(*message) : WIRE_HEADER_BYTES;
     const size_t end = start + gridd__encoded_bytes(command);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (end > WIRE_CHUNK_BYTES)
+        pthread_once(&once, keep_freed_chunks);
     int result = *message ? 0 : nng_msg_alloc(message, end);
     if (result == 0 && nng_msg_capacity(*message) < end) /* nng itself would grow by just what is missing */
         result = nng_msg_reserve(*message, end + start);

@@ -19,7 +19,7 @@ def is_running(pid):
 
 
 def sockets(gridctl):
-    return [path for path in gridctl.folder.rglob("*") if path.is_socket()]
+    return [path for path in gridctl.folder.rglob("*") if path.is_socket() and path.suffix == ".sock"]
 
 
 @pytest.fixture
