@@ -16,8 +16,8 @@ usage: tests/gpu-test.sh BUILD_DIR [STAGE[:FILTER]]...
   TOOL          the kernels' quick tests under compute-sanitizer: ${tools[*]}
   TOOL-daemon   the conformance stage with the daemon under compute-sanitizer
 
-Without a stage, all run. FILTER is a topic of the kernels' tests (such as scatter), a part of a service test's name, or
-an expression for pytest -k.
+Without a stage, all run. FILTER is a topic or /PATTERN of the kernels' tests (such as scatter or /thin*), a part of a
+service test's name, or an expression for pytest -k.
 END
     exit 2
 }
@@ -60,7 +60,6 @@ conformance() {
 for stage; do
     IFS=: read -r name filter <<<"$stage"
     sanitizer=("${COMPUTE_SANITIZER:-compute-sanitizer}" --tool "${name%-daemon}" --error-exitcode 86)
-    if [[ $name == racecheck* ]]; then export GRIDD_RACECHECK=1; else unset GRIDD_RACECHECK; fi
     case $name in
     unit) run "$bin/test_kernels" cuda ${filter:+"$filter"} ;;
     service) service ;;

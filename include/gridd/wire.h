@@ -345,9 +345,8 @@ static inline void wire_take_span(struct wire_reader *in, struct wire_span *span
                  "a chunk lies outside its transfer");
 }
 
-static inline void wire_take_args(struct wire_reader *in, struct wire_command *job) {
-    job->data_bytes = (uint32_t)wire_take_integer(in, 4);
-    job->data = wire_take(in, job->data_bytes);
+/* wire_take_command leaves this out, as a command is decoded again when its turn comes. */
+static inline void wire_check_args(struct wire_reader *in, const struct wire_command *job) {
     struct wire_reader args = {job->data, job->data ? job->data_bytes : 0, NULL};
     for (int count = 1; args.left; count++) {
         struct wire_arg arg;
@@ -385,8 +384,10 @@ static inline void wire_take_command(struct wire_reader *in, struct wire_command
         command->data = wire_take(in, WIRE_TOKEN_BYTES);
     if (form.fields & WIRE_HAS_CHUNK)
         command->data = wire_take(in, command->span.chunk_bytes);
-    if (form.fields & WIRE_HAS_ARGS)
-        wire_take_args(in, command);
+    if (form.fields & WIRE_HAS_ARGS) {
+        command->data_bytes = (uint32_t)wire_take_integer(in, 4);
+        command->data = wire_take(in, command->data_bytes);
+    }
 }
 
 #endif

@@ -41,11 +41,9 @@ struct Barrier {
         asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
     }
 
-    // Counts as `lanes` arrivals.
-    __device__ __forceinline__ void arrive_as_warp(int lanes) {
-        __syncwarp();
-        if (static_cast<int>(threadIdx.x % WARP) < lanes)
-            asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+    // One lane arriving for its whole warp is no faster, and compute-sanitizer takes that for a race.
+    __device__ __forceinline__ void arrive() {
+        asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
     }
 
     // Counts as this thread's arrival once the copies that it has started are done.

@@ -53,7 +53,6 @@ gridd_status describe(Device &device, error *failure) {
     device.shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin);
     device.l2_bytes = properties.l2CacheSize;
     device.has_sm90 = properties.major >= 9;
-    device.is_race_checked = getenv("GRIDD_RACECHECK") != nullptr;
     return GRIDD_OK;
 }
 

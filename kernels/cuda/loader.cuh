@@ -80,7 +80,7 @@ private:
                 if (source & plane.copied)
                     to[copy] = multiply_add(operands.phases[Operands<T>::NO_WRAP + wrap], to[copy], Unit{});
             }
-            ring.header->turned[plane.position.slot].arrive_as_warp(t.arriving_lanes);
+            ring.header->turned[plane.position.slot].arrive();
         }
     }
 };

@@ -92,8 +92,8 @@ template <class T> struct Ring {
         const int thread = static_cast<int>(threadIdx.x);
         if (thread < t.slots) {
             header->landed[thread].init(LOADER_THREADS);
-            header->turned[thread].init(LOADER_THREADS / WARP * t.arriving_lanes);
-            header->emptied[thread].init((t.threads - LOADER_THREADS) / WARP * t.arriving_lanes);
+            header->turned[thread].init(LOADER_THREADS);
+            header->emptied[thread].init(t.threads - LOADER_THREADS);
         }
         if (thread == 0)
             header->wrapped_count = 0;
@@ -114,9 +114,7 @@ template <class T> struct Ring {
         return packs + position.slot * t.slot_packs + (t.lead_packs + t.needs.reach[1] * t.pitch + t.halo_packs);
     }
 
-    __device__ __forceinline__ void release(const Tiling &t, RingPosition position) const {
-        header->emptied[position.slot].arrive_as_warp(t.arriving_lanes);
-    }
+    __device__ __forceinline__ void release(RingPosition position) const { header->emptied[position.slot].arrive(); }
 
 private:
     __device__ int source_of(const Tiling &t, int copy) const {

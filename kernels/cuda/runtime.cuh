@@ -15,7 +15,7 @@ struct Device : backend {
     int shared_bytes; // the most that one block can have
     size_t l2_bytes;
     bool has_sm90;
-    bool is_race_checked; // racecheck does not see that one lane can arrive at a barrier for its synchronised warp
+    bool can_start_early; // a kernel that waits for the one before it by itself
     cudaMemPool_t pool;
     cudaUUID_t uuid;
 };
@@ -83,14 +83,19 @@ constexpr size_t BOUNCE_BYTES = 256 << 10;
 void add_stream_calls(backend_calls &calls);
 void add_memory_calls(backend_calls &calls);
 
-template <class... Parameters, class... Arguments>
-gridd_status launch(kernel_call *call, const char *name, void (*kernel)(Parameters...), int64_t blocks, int threads,
-                    size_t shared_bytes, const Arguments &...arguments) {
+inline cudaLaunchConfig_t launch_config(const kernel_call *call, int64_t blocks, int threads, size_t shared_bytes) {
     cudaLaunchConfig_t config{};
     config.gridDim = dim3(static_cast<unsigned>(blocks));
     config.blockDim = dim3(threads);
     config.dynamicSmemBytes = shared_bytes;
     config.stream = call->stream->handle;
+    return config;
+}
+
+template <class... Parameters, class... Arguments>
+gridd_status launch(kernel_call *call, const char *name, void (*kernel)(Parameters...), int64_t blocks, int threads,
+                    size_t shared_bytes, const Arguments &...arguments) {
+    const cudaLaunchConfig_t config = launch_config(call, blocks, threads, shared_bytes);
     return check(cudaLaunchKernelEx(&config, kernel, arguments...), name, call->error);
 }
 
@@ -133,7 +138,7 @@ gridd_status gather(kernel_call *call, const gather_task *task);
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point);
 
 gridd_status load_elementwise(error *failure);
-gridd_status load_stencil(const Device &device, error *failure);
+gridd_status load_stencil(Device &device, error *failure);
 gridd_status load_scatter(const Device &device, error *failure);
 gridd_status load_gather(error *failure);
 

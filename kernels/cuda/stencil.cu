@@ -79,8 +79,8 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) {
     });
 }
 
-gridd_status load_stencil(const Device &device, error *failure) {
-    TRY(load_stencil_small(failure));
+gridd_status load_stencil(Device &device, error *failure) {
+    TRY(load_stencil_small(device, failure));
     TRY(load_stencil_tiled(device, failure));
     return for_each_dtype(GRIDD_F32, [&](gridd_dtype dtype) {
         return with_floating_type(dtype, [&](auto zero) {

@@ -20,7 +20,8 @@ template <class T> struct Operands {
         : x(static_cast<const T *>(task.x)), y_in(static_cast<const T *>(task.y_in)), y(static_cast<T *>(task.y)),
           potential(task.potential), complex_potential(task.complex_potential), phased(false),
           alpha(narrow<T>(task.alpha)), beta(narrow<T>(task.beta)) {
-        for (int i = 0; i < 27; i++) {
+        std::fill(std::begin(phases), std::end(phases), narrow<T>({1, 0}));
+        for (int i = 0; is_complex<T> && i < 27; i++) {
             const int periods[3] = {i / 9 - 1, i / 3 % 3 - 1, i % 3 - 1};
             Complex<double> phase{1, 0};
             for (int c = 0; c < 3; c++)
@@ -71,7 +72,7 @@ gridd_status stencil_by_tiles(kernel_call *call, const stencil_task &task, bool 
 gridd_status stencil_if_small(kernel_call *call, const stencil_task &task, bool *ran);
 
 template <class T> gridd_status load_stencil_lines(const Device &device, error *failure);
-gridd_status load_stencil_small(error *failure);
+gridd_status load_stencil_small(Device &device, error *failure);
 gridd_status load_stencil_tiled(const Device &device, error *failure);
 
 // Copies the task's terms to the device.

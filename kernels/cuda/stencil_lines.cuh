@@ -85,7 +85,7 @@ private:
                     load_potential(z + 1, potential);
             }
             sums.add_plane(centre, t.pitch, lines);
-            ring.release(t, position);
+            ring.release(position);
 #pragma unroll
             for (int row = 0; row < ROWS; row++) {
                 if (accumulates() && segment.writes(z) && count[row] > 0)

@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(MAX_THREADS, 1)
     };
     const auto release_planes = [&](int count) {
         for (; count > 0; count--, oldest.advance(t))
-            ring.release(t, oldest);
+            ring.release(oldest);
     };
     const int64_t plane_size = int64_t{t.ny} * t.nx;
     for (Segment segment(t); segment.exists(); segment.advance(t)) {

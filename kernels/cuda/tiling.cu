@@ -41,7 +41,6 @@ public:
                     is_aligned(task.y_in, 16) && is_aligned(task.potential, 16);
         t.halo_packs = round_up(divide_up(needs.reach[2], pack_size), LINE_PACKS / 2);
         t.lead_packs = t.halo_packs % LINE_PACKS;
-        t.arriving_lanes = device.is_race_checked ? WARP : 1;
         t.planes = task.batch * task.n[0];
     }
 

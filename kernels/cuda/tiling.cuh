@@ -47,7 +47,6 @@ struct Tiling {
     int planes_per_team;
 
     int threads;
-    int arriving_lanes; // of a warp, at a barrier
     size_t shared_bytes;
 };
 

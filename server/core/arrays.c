@@ -4,10 +4,34 @@
 
 #include <stdlib.h>
 
+/* Beside a job on blocks up to this size, even the pool's two calls count. */
+enum { LARGEST_SPARE = 1 << 20 };
+
+static void release(struct session *session, enum lane lane, void *memory, size_t bytes) {
+    if (!memory)
+        return;
+    session->lanes.kernels->release(&session->lanes.call[lane], memory, bytes);
+    lanes_note_work(&session->lanes, lane);
+}
+
+void memory_return_spares(struct session *session) {
+    for (int i = 0; i < session->spare_count; i++)
+        release(session, LANE_WORK, session->spares[i].memory, session->spares[i].bytes);
+    session->spare_count = 0;
+}
+
 static gridd_status allocate(struct session *session, enum lane lane, size_t bytes, void **memory) {
     struct lanes *lanes = &session->lanes;
+    for (int i = 0; lane == LANE_WORK && i < session->spare_count; i++) {
+        if (session->spares[i].bytes != bytes)
+            continue;
+        *memory = session->spares[i].memory;
+        session->spares[i] = session->spares[--session->spare_count];
+        return GRIDD_OK;
+    }
     gridd_status status = lanes->kernels->allocate(&lanes->call[lane], bytes, memory);
     if (status == GRIDD_ENOMEM) { /* the other lanes may be about to free some */
+        memory_return_spares(session);
         for (enum lane other = LANE_WORK; other < LANE_COUNT; other++)
             TRY(lanes->kernels->finish(&lanes->call[other]));
         status = lanes->kernels->allocate(&lanes->call[lane], bytes, memory);
@@ -42,16 +66,15 @@ gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, 
                 size_words(bytes).text, device->name, cause.message);
 }
 
-static void release(struct session *session, enum lane lane, void *memory, size_t bytes) {
-    if (!memory)
-        return;
-    session->lanes.kernels->release(&session->lanes.call[lane], memory, bytes);
-    lanes_note_work(&session->lanes, lane);
-}
-
 void memory_return(struct session *session, enum lane lane, void *memory, size_t bytes) {
-    release(session, lane, memory, bytes);
     session->device->bytes_in_use -= bytes;
+    if (!memory || lane != LANE_WORK || bytes > LARGEST_SPARE) {
+        release(session, lane, memory, bytes);
+        return;
+    }
+    if (session->spare_count == SPARE_BLOCKS)
+        memory_return_spares(session);
+    session->spares[session->spare_count++] = (struct spare_block){memory, bytes};
 }
 
 /* It goes on the lane that used it last, as any other would be held up until that one is done with it. */

@@ -9,6 +9,9 @@
 gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, void **memory);
 void memory_return(struct session *session, enum lane lane, void *memory, size_t bytes);
 
+/* Small blocks wait with their session for its next job, until this. */
+void memory_return_spares(struct session *session);
+
 struct resident {
     struct array array; /* first, so that a job's array leads here */
     struct uses uses;

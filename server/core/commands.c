@@ -173,18 +173,22 @@ void session_execute(struct session *session, struct request *request) {
     }
 }
 
-bool session_settle(struct session *session, bool wait) {
-    bool idle = wait;
-    keep_device_failure(session, wait ? pace_await_all(session) : pace_poll_all(session, &idle));
+bool session_is_idle(struct session *session) {
+    bool idle = false;
+    keep_device_failure(session, pace_poll_all(session, &idle));
     return idle;
+}
+
+void session_return_streams(struct session *session) {
+    memory_return_spares(session);
+    keep_device_failure(session, pace_await_all(session));
 }
 
 void session_release(struct session *session) {
     struct backend *backend = session->device->backend;
-    session_settle(session, true);
     handles_free_all(session);
     checked_jobs_free(session->checked_jobs);
-    session_settle(session, true);
+    session_return_streams(session);
     regions_destroy(&session->regions, &session->lanes);
     seat_destroy(&session->seat);
     if (session->device->bytes_in_use == 0) /* let other programs have the memory */

@@ -30,6 +30,14 @@ struct times {
     int64_t queue, transfer, kernels;
 };
 
+/* Device memory that the kernels' lane has just finished with. */
+struct spare_block {
+    void *memory;
+    size_t bytes;
+};
+
+enum { SPARE_BLOCKS = 4 };
+
 struct session {
     struct device *device;
     struct inbox *inbox;
@@ -51,6 +59,8 @@ struct session {
     struct lanes lanes;
     struct seat seat;
     struct handles handles;
+    struct spare_block spares[SPARE_BLOCKS];
+    int spare_count;
     struct checked_jobs *checked_jobs;
     uint64_t commands, jobs; /* how many have had their turn */
     uint64_t arrays_moved;
@@ -73,8 +83,10 @@ static inline bool session_is_interrupted(const struct session *session) {
 
 void session_use_streams(struct session *session, struct stream *const streams[LANE_COUNT]);
 void session_execute(struct session *session, struct request *request);
-/* Whether the streams are idle; with `wait`, true. */
-bool session_settle(struct session *session, bool wait);
+/* Whether the device has done all that it was given. Never waits. */
+bool session_is_idle(struct session *session);
+/* Waits until the streams are free for another session. */
+void session_return_streams(struct session *session);
 /* Lets go of all that the session holds. It is then to be freed. */
 void session_release(struct session *session);
 

@@ -92,7 +92,7 @@ static struct session *next_session(struct worker *worker) {
 
 /* ---- On a worker ---- */
 
-/* Returns with the streams idle, and says whether the inbox was left empty. */
+/* Says whether the inbox was left empty. */
 static bool serve(const struct crew *crew, struct session *session) {
     struct inbox *inbox = session->inbox;
     for (int64_t quiet_since = 0; !session->closing;) {
@@ -101,17 +101,16 @@ static bool serve(const struct crew *crew, struct session *session) {
             session_execute(session, request);
             inbox->answer(inbox, request);
             quiet_since = 0;
-            if (!crew->short_handed)
-                continue;
-            break;
+            if (crew->short_handed)
+                return false;
+            continue;
         }
         const int64_t now = clock_now();
         quiet_since = quiet_since ? quiet_since : now;
-        if (session_settle(session, false) && (now - quiet_since > LINGER || crew->short_handed) && inbox->rest(inbox))
+        if (session_is_idle(session) && (now - quiet_since > LINGER || crew->short_handed) && inbox->rest(inbox))
             return true;
         pace_pause(now - quiet_since);
     }
-    session_settle(session, true);
     return false;
 }
 
@@ -143,6 +142,7 @@ static void *work(void *argument) {
         crew->device->busy_sessions++;
         session_use_streams(session, worker->streams);
         const bool rests = serve(crew, session), closing = session->closing;
+        session_return_streams(session);
         crew->device->busy_sessions--;
         if (closing)
             session_release(session);

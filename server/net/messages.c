@@ -16,6 +16,7 @@ gridd_status message_decode(const void *message, size_t bytes, struct request *r
     bool first = true;
     do {
         wire_take_command(&in, last);
+        wire_check_args(&in, last);
         wire_require(&in, !wire_is_control(last->code) || (first && !in.left),
                      "a command that is answered at once is not alone");
         wire_require(&in, !wire_is_question(last->code) || !in.left, "a question is not the last command");

@@ -1,4 +1,5 @@
-/* Tests a back end through kernels.h: test_kernels cpu|cuda [--quick] [TOPIC]... */
+/* Tests a back end through kernels.h: test_kernels cpu|cuda [--quick] [TOPIC]... [/PATTERN]
+ * A pattern, with * and ?, picks tests by name. */
 #include "harness.h"
 
 #include <dlfcn.h>
@@ -66,7 +67,7 @@ static struct backend *open_cpu(void) {
 }
 
 int main(int argc, char **argv) {
-    const char *usage = "usage: test_kernels cpu|cuda [--quick] [device|stencil|scatter|gather]...";
+    const char *usage = "usage: test_kernels cpu|cuda [--quick] [device|stencil|scatter|gather]... [/PATTERN]";
     if (argc < 2 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "cuda") != 0))
         quit(EXIT_USAGE, usage);
     on_gpu = strcmp(argv[1], "cuda") == 0;
@@ -79,6 +80,8 @@ int main(int argc, char **argv) {
             chosen |= 1U << topic;
         else if (strcmp(argv[argument], "--quick") == 0)
             quick = true;
+        else if (argv[argument][0] == '/')
+            cmocka_set_test_filter(argv[argument] + 1);
         else
             quit(EXIT_USAGE, usage);
     }

@@ -45,6 +45,8 @@ gridd_status apply_begin(struct job *job, int max_terms) {
     if (!plan || !(plan->terms = job_allocate(job, (size_t)max_terms * sizeof *plan->terms)))
         return GRIDD_ENOMEM;
     TRY(grid_from_job(job, x, &plan->grid));
+    for (int c = 0; c < 3; c++)
+        plan->phase[c] = grid_phase(&plan->grid, c, 1);
     TRY(check_real(job, "alpha", x));
     TRY(check_real(job, "beta", x));
     TRY(check_real(job, "coefficients", x));
@@ -160,7 +162,7 @@ gridd_status apply_run(struct job *job) {
     for (int c = 0; c < 3; c++) {
         task.n[c] = plan->grid.n[c];
         task.periodic[c] = plan->grid.periodic[c];
-        task.phase[c] = grid_phase(&plan->grid, c, 1);
+        task.phase[c] = plan->phase[c];
     }
     return task.batch > 0 ? run_in_pieces(job, &task) : GRIDD_OK;
 }

@@ -17,6 +17,7 @@ struct stencil_plan {
     struct grid grid;
     struct stencil_term *terms;
     int term_count;
+    struct complex_number phase[3]; /* of one period along each axis */
 };
 
 /* Checks the shared arguments, declares the output, and makes job->plan a stencil_plan with room for the terms. */
