@@ -146,6 +146,11 @@ def main() -> int:
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |")
     for row in report["rows"]:
         print(table_line(row, device), flush=True)
+    if report["service"]:
+        print("\n| Workload | gridd | Without gridd | Unit |\n| --- | ---: | ---: | --- |")
+    for row in report["service"]:
+        baseline = "" if row["baseline"] is None else f"{row['baseline']:.2f}"
+        print(f"| `{row['name']}` | {row['value']:.2f} | {baseline} | {row['unit']} |")
     return bench.returncode
 
 

@@ -209,3 +209,15 @@ def test_bench_times_and_checks_the_rows_that_match(device):
     assert 0 < row["error"] <= row["tolerance"] <= 1e-13
     assert row["runs"] >= 7
     assert row["gb_per_s"] * row["ms"] * 1e6 == pytest.approx(2 * 8 * 96**3 * 8)
+
+
+@pytest.mark.parametrize("name", ["service-first-result", "service-small-waiting"])
+def test_bench_times_the_service_beside_a_context_of_its_own(device, name):
+    (row,) = json.loads(device("bench", "--json", name).stdout)["service"]
+    assert row["name"] == name
+    assert row["value"] > 0
+    assert (row["baseline"] is None) == (device.environment["GRIDD_DEVICE"] == "cpu")
+
+
+def test_bench_says_why_a_row_is_left_out(gridctl):
+    assert "--listen tcp://127.0.0.1:0" in gridctl("bench", "service-upload-tcp").stderr
