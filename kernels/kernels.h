@@ -171,7 +171,8 @@ struct backend_calls {
     void (*release_exported)(struct kernel_call *call, void *memory);
 
     /* Optional. Between these two, the stream's work is captured instead of run, and a primitive that would have to
-     * wait fails with GRIDD_EINVAL. A graph keeps the addresses that it was given, and runs on any stream. */
+     * wait fails with GRIDD_EINVAL. A graph keeps the addresses that it was given, and runs on any stream: so
+     * it must use no memory that belongs to one. */
     gridd_status (*begin_graph)(struct kernel_call *call);
     /* With `graph` NULL, drops what was captured. */
     gridd_status (*end_graph)(struct kernel_call *call, struct graph **graph);

@@ -157,12 +157,12 @@ gridd_status gridd__unusable(void);
 gridd_status gridd__leave(gridd *g, gridd_status status);
 /* Returns a failure to the caller: gridd_message then has its words. */
 gridd_status gridd__tell(struct caller *caller, const struct failure *failure);
-/* Waits until gridd__send can take `command`, or says why the command is to be skipped. */
+/* Waits until gridd__send can take `command`, or says why the connection is lost. */
 gridd_status gridd__admit(gridd *g, struct caller *caller, const struct wire_command *command);
 void gridd__send(gridd *g, struct caller *caller, const struct wire_command *command);
 /* Both of the above. */
 gridd_status gridd__admit_and_send(gridd *g, struct caller *caller, const struct wire_command *command);
-/* The same for a command that makes something, which gets a new handle even if it is skipped. */
+/* The same for a command that makes something, which gets a new handle even if it is not sent. */
 gridd_status gridd__send_new(gridd *g, struct caller *caller, struct wire_command *command);
 /* Queues a command that is never skipped. Without the lock. */
 void gridd__discard(gridd *g, const struct wire_command *command);

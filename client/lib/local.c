@@ -79,6 +79,7 @@ void gridd__attach_rings(gridd *g, const uint8_t *token) {
 void gridd__detach_rings(gridd *g) {
     if (!g->page)
         return;
+    g->page->abandoned = 1;
     close(g->side_socket);
     munmap(g->page, sizeof *g->page);
 }

@@ -50,9 +50,7 @@ gridd_status gridd__tell(struct caller *caller, const struct failure *failure) {
 }
 
 gridd_status gridd__admit(gridd *g, struct caller *caller, const struct wire_command *command) {
-    if (gridd__await_room(g, command, NO_DEADLINE) != GRIDD_OK)
-        return gridd__tell(caller, &g->lost);
-    return caller->owed.status != GRIDD_OK ? gridd__tell(caller, &caller->owed) : GRIDD_OK;
+    return gridd__await_room(g, command, NO_DEADLINE) == GRIDD_OK ? GRIDD_OK : gridd__tell(caller, &g->lost);
 }
 
 void gridd__send(gridd *g, struct caller *caller, const struct wire_command *command) {

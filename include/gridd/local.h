@@ -80,6 +80,7 @@ struct local_bell {
 struct local_page {
     alignas(64) struct local_bell bell;
     alignas(64) atomic_uint attended; /* 0 if the daemon will not look at the requests without a doorbell */
+    atomic_uint abandoned;            /* the client is closing, and wants none of the requests that are left */
     struct local_ring requests, replies;
 };
 

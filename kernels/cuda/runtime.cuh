@@ -30,7 +30,7 @@ struct stream {
     char *bounce;             // pinned host memory for small transfers, which take twice as long from ordinary memory
     size_t bounce_used;       // by uploads that may still be under way
     int bounce_mark;          // one that lies after those uploads, or -1
-    unsigned long long *word; // on the device, for a kernel to leave one number
+    unsigned long long *word; // on the device, for a kernel to leave one number; not for graphs, which move on
     int *saw_stray;           // pinned host memory that kernels write, so reading it takes no copy
 };
 

@@ -76,7 +76,7 @@ gridd_status scatter_directly(kernel_call *call, const ScatterJob &job) {
     const scatter_task &task = job.task;
     const int64_t passes = count_passes(*call->stream->device, task), cells = divide_up(task.map.cells, passes);
     const int64_t slots = cells * task.features;
-    unsigned long long *in_order = passes > 1 ? call->stream->word : nullptr;
+    unsigned long long *in_order = passes > 1 && !call->stream->capturing ? call->stream->word : nullptr;
     call->method = passes > 1 ? "passes" : "direct";
     if (in_order)
         TRY(launch(call, "launching scatter (probe)", probe_kernel, 1, PROBES, 0, task.map, cells / 16, in_order));

@@ -122,7 +122,7 @@ gridd_status array_check_readable(struct session *session, const struct resident
     if (!array->array.spoiled)
         return GRIDD_OK;
     return FAIL(&session->error, GRIDD_ESTALE,
-                "%.100s cannot be read: a job stopped while writing it; overwrite it whole", name);
+                "%.100s cannot be read: a job or upload stopped while writing it; overwrite it whole", name);
 }
 
 gridd_status array_find(struct session *session, uint64_t handle, const char *name, enum access access,

@@ -15,8 +15,9 @@ void memory_return_spares(struct session *session);
 struct resident {
     struct array array; /* first, so that a job's array leads here */
     struct uses uses;
-    size_t defined_bytes; /* those beyond count as zeros, but are cleared only if something is to see them */
-    int holders;          /* its handle, and the programs and offers that name it */
+    size_t defined_bytes;   /* those beyond count as zeros, but are cleared only if something is to see them */
+    size_t rewritten_bytes; /* by the latest upload of all of it, without a gap */
+    int holders;            /* its handle, and the programs and offers that name it */
     int offers;
     bool exported; /* its client can change it unseen, so nothing derived from it may be cached */
     gridd_cuda_memory exported_as;

@@ -137,7 +137,7 @@ int64_t job_nanoseconds(const struct job *job) {
         bytes += job->inputs[i] ? job->inputs[i]->bytes : 0;
     for (int i = 0; i < OP_MAX_OUTPUTS; i++)
         bytes += job->outputs[i].array ? job->outputs[i].array->bytes : 0;
-    return LAUNCH_NANOSECONDS + (int64_t)(bytes / BYTES_PER_NANOSECOND);
+    return LAUNCH_NANOSECONDS + (int64_t)(bytes / BYTES_PER_NANOSECOND) * job->effort;
 }
 
 /* ---- Launching ---- */

@@ -99,7 +99,9 @@ gridd_status pace_launch(struct session *session, int64_t nanoseconds) {
 gridd_status pace_start_timer(struct session *session, int64_t submitted_at) {
     TRY(pace_await_all(session));
     TRY(pace_launch(session, 0));
-    session->times.queue += clock_now() - submitted_at;
+    /* Its wait for a timed upload has been counted as transfer. */
+    session->times.queue +=
+        clock_now() - (submitted_at > session->transfer_clock ? submitted_at : session->transfer_clock);
     session->waited_before_timer = session->seat.waited;
     return session->lanes.kernels->start_timer(&session->lanes.call[LANE_WORK]);
 }

@@ -8,7 +8,8 @@
 
 enum {
     MAX_STEPS = 4096,
-    MAX_ARG_BYTES = 16 << 20,
+    MAX_SESSION_STEPS = 4 * MAX_STEPS, /* each holds several kB of host memory */
+    MAX_SESSION_ARG_BYTES = 16 << 20,
     /* A graph cannot be stopped, so it holds no more rounds than fit these. */
     GRAPH_STEPS = 256,
     GRAPH_NANOSECONDS = MILLISECOND,
@@ -63,6 +64,8 @@ static void drop_graphs(struct session *session, struct program *program) {
 static void release(struct session *session, void *thing) {
     struct program *program = thing;
     drop_graphs(session, program);
+    session->recorded_steps -= program->step_count;
+    session->recorded_bytes -= program->arg_bytes;
     while (program->first) {
         struct step *step = program->first;
         program->first = step->next;
@@ -92,10 +95,14 @@ gridd_status session_begin_program(struct session *session, const struct wire_co
 gridd_status session_record_job(struct session *session, const struct wire_command *command) {
     struct program *program = NULL;
     TRY(find(session, command->handle, false, &program));
-    if (program->step_count == MAX_STEPS || program->arg_bytes + command->data_bytes > MAX_ARG_BYTES)
+    if (program->step_count == MAX_STEPS)
+        return FAIL(&session->error, GRIDD_ETOOLARGE, "a program may have %d jobs; record one round and repeat it",
+                    MAX_STEPS);
+    if (session->recorded_steps == MAX_SESSION_STEPS ||
+        session->recorded_bytes + command->data_bytes > MAX_SESSION_ARG_BYTES)
         return FAIL(&session->error, GRIDD_ETOOLARGE,
-                    "a program may have %d jobs, with %d MiB of parameters in all; record one round and repeat it",
-                    MAX_STEPS, MAX_ARG_BYTES >> 20);
+                    "a session's programs may have %d jobs and %d MiB of parameters in all; free some programs",
+                    MAX_SESSION_STEPS, MAX_SESSION_ARG_BYTES >> 20);
     struct step *step = calloc(1, sizeof *step);
     if (!step)
         return FAIL_FOR_HOST_MEMORY(&session->error);
@@ -110,6 +117,8 @@ gridd_status session_record_job(struct session *session, const struct wire_comma
     program->last = step;
     program->step_count++;
     program->arg_bytes += command->data_bytes;
+    session->recorded_steps++;
+    session->recorded_bytes += command->data_bytes;
     program->round_nanoseconds += job_nanoseconds(&step->job);
     return GRIDD_OK;
 }

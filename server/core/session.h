@@ -64,6 +64,8 @@ struct session {
     struct checked_jobs *checked_jobs;
     uint64_t commands, jobs; /* how many have had their turn */
     uint64_t arrays_moved;
+    int recorded_steps; /* of all its programs */
+    size_t recorded_bytes;
     struct error stuck;
     uint64_t stuck_command;
     uint64_t batch_start; /* the place where the present batch of launches began */

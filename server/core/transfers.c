@@ -94,6 +94,13 @@ static gridd_status move_chunk(struct session *session, const struct transfer *t
     return GRIDD_OK;
 }
 
+/* Another thread's failure can make the daemon skip some chunks, so the array is unreadable until all have come. */
+static void follow_rewrite(struct resident *array, const struct wire_span *span) {
+    const bool follows_on = span->chunk_start == 0 || span->chunk_start == array->rewritten_bytes;
+    array->rewritten_bytes = follows_on ? span->chunk_start + span->chunk_bytes : 0;
+    array->array.spoiled = array->rewritten_bytes < span->bytes;
+}
+
 gridd_status session_transfer(struct session *session, const struct wire_command *command, struct request *request) {
     const struct wire_span *span = &command->span;
     const enum access access = command->code == WIRE_WRITE || command->code == WIRE_UPLOAD ? WRITES : READS;
@@ -104,7 +111,7 @@ gridd_status session_transfer(struct session *session, const struct wire_command
     TRY(check_span(&transfer, &session->error));
     if (span->chunk_bytes > 0)
         TRY(move_chunk(session, &transfer, &request->answer));
-    if (access == WRITES && span->chunk_start + span->chunk_bytes == transfer.array->array.bytes)
-        transfer.array->array.spoiled = false;
+    if (access == WRITES && span->bytes == transfer.array->array.bytes)
+        follow_rewrite(transfer.array, span);
     return GRIDD_OK;
 }

@@ -7,8 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    STANDING_ON_GPU = 8, /* made before the daemon is ready; further ones come and go */
-    MAX_WORKERS = 128,
+    STANDING_ON_GPU = 8,    /* made before the daemon is ready; further ones come and go */
+    FREELY_HIRED = 32,      /* beyond these, sessions wait for each other's workers between two messages */
+    HIRE_MILLISECONDS = 10, /* but those may all be in long jobs, so while any waits, one is added this often */
+    MAX_WORKERS = 2048,
     SPARE_SECONDS = 2,
     LINGER = 250 * MICROSECOND /* a client that waits for each result is back by then, and need wake nobody */
 };
@@ -31,13 +33,15 @@ struct crew {
     struct worker *idle; /* the last to have worked first */
     struct session *first_waiting, *last_waiting;
     atomic_bool short_handed;
-    bool stopping;
+    int running;
+    bool stopping, complained;
 };
 
 struct workers {
     session_gone_callback *on_gone;
     void *context;
     uv_async_t wake_loop;
+    uv_timer_t hiring;
     _Atomic(struct session *) gone;
     int crew_count;
     struct crew crews[];
@@ -134,9 +138,10 @@ static void *work(void *argument) {
     struct crew *crew = worker->crew;
     struct error error;
     const bool equipped = open_streams(worker, &error) == GRIDD_OK;
-    if (!equipped)
-        LOG("cannot add a worker to %s: %s", crew->device->name, error.message);
     pthread_mutex_lock(&crew->lock);
+    if (!equipped && !crew->complained)
+        LOG("cannot add a worker to %s: %s", crew->device->name, error.message);
+    crew->complained = !equipped;
     for (struct session *session = NULL; equipped && (session = next_session(worker));) {
         pthread_mutex_unlock(&crew->lock);
         crew->device->busy_sessions++;
@@ -154,9 +159,8 @@ static void *work(void *argument) {
         else
             line_up(crew, session);
     }
-    if (!equipped && crew->first_waiting)
-        crew->short_handed = true;
     worker->running = false;
+    crew->running--;
     pthread_mutex_unlock(&crew->lock);
     return NULL;
 }
@@ -172,7 +176,24 @@ static bool start_thread(struct crew *crew) {
         return false;
     if (worker->joinable)
         pthread_join(worker->thread, NULL);
-    return worker->running = worker->joinable = pthread_create(&worker->thread, NULL, work, worker) == 0;
+    worker->running = worker->joinable = pthread_create(&worker->thread, NULL, work, worker) == 0;
+    crew->running += worker->running;
+    return worker->running;
+}
+
+static void hire_for_those_waiting(uv_timer_t *timer) {
+    struct workers *workers = timer->data;
+    bool any_waits = false;
+    for (struct crew *crew = workers->crews; crew < workers->crews + workers->crew_count; crew++) {
+        pthread_mutex_lock(&crew->lock);
+        if (crew->first_waiting && !crew->idle) {
+            crew->short_handed = any_waits = true;
+            start_thread(crew);
+        }
+        pthread_mutex_unlock(&crew->lock);
+    }
+    if (!any_waits)
+        uv_timer_stop(timer);
 }
 
 static void wake(struct workers *workers, struct session *session, bool closing) {
@@ -188,8 +209,11 @@ static void wake(struct workers *workers, struct session *session, bool closing)
         if (worker) {
             leave_idle(worker);
             pthread_cond_signal(&worker->called);
-        } else if (!start_thread(crew)) {
-            crew->short_handed = true;
+        } else {
+            if (crew->running >= FREELY_HIRED || !start_thread(crew))
+                crew->short_handed = true;
+            if (!uv_is_active((uv_handle_t *)&workers->hiring))
+                uv_timer_start(&workers->hiring, hire_for_those_waiting, HIRE_MILLISECONDS, HIRE_MILLISECONDS);
         }
     }
     pthread_mutex_unlock(&crew->lock);
@@ -232,7 +256,8 @@ gridd_status workers_start(uv_loop_t *loop, struct devices *devices, session_gon
         free(made);
         return FAIL(error, GRIDD_ENOMEM, "cannot make workers: out of memory or descriptors");
     }
-    *workers = made->wake_loop.data = made;
+    uv_timer_init(loop, &made->hiring);
+    *workers = made->wake_loop.data = made->hiring.data = made;
     made->on_gone = callback;
     made->context = context;
     while (made->crew_count < devices->count) {
@@ -270,10 +295,15 @@ static void free_workers(uv_handle_t *wake_loop) {
     free(wake_loop->data);
 }
 
+static void close_wake_loop(uv_handle_t *hiring) {
+    struct workers *workers = hiring->data;
+    uv_close((uv_handle_t *)&workers->wake_loop, free_workers);
+}
+
 void workers_stop(struct workers *workers) {
     if (!workers)
         return;
     for (int i = 0; i < workers->crew_count; i++)
         dismiss(&workers->crews[i]);
-    uv_close((uv_handle_t *)&workers->wake_loop, free_workers);
+    uv_close((uv_handle_t *)&workers->hiring, close_wake_loop);
 }

@@ -98,7 +98,7 @@ static const char *read_request(struct ring *ring, uint64_t waiting) {
 
 struct request *ring_take(struct ring *ring, uint64_t *end) {
     const uint64_t waiting = ring_arrived(ring) - ring->consumed;
-    if (ring->fault || waiting == 0)
+    if (ring->fault || waiting == 0 || ring->page->abandoned)
         return NULL;
     ring->fault = read_request(ring, waiting);
     *end = ring->consumed;
@@ -130,5 +130,5 @@ bool ring_rest(struct ring *ring) {
         ring->message = NULL;
     }
     ring->page->attended = 0;
-    return ring->fault || ring_arrived(ring) == ring->consumed;
+    return ring->fault || ring->page->abandoned || ring_arrived(ring) == ring->consumed;
 }

@@ -136,6 +136,7 @@ gridd_status job_check(struct job *job) {
         if (op->inputs[i].required && !job->inputs[i])
             return REFUSE(job, "the input %s is missing: %s", op->inputs[i].name, op->inputs[i].doc);
     TRY(complete_params(job));
+    job->effort = 1;
     TRY(op->check(job));
     return check_outputs(job);
 }
@@ -143,6 +144,7 @@ gridd_status job_check(struct job *job) {
 gridd_status job_check_like(struct job *job, const struct job *checked) {
     memcpy(job->params, checked->params, sizeof job->params);
     job->plan = checked->plan;
+    job->effort = checked->effort;
     for (int i = 0; job->op->outputs[i].name; i++) {
         job->outputs[i].dtype = checked->outputs[i].dtype;
         job->outputs[i].shape = checked->outputs[i].shape;
@@ -188,8 +190,8 @@ gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype d
 }
 
 int64_t job_piece(const struct job *job, int64_t count, size_t item_bytes) {
-    const int64_t fitting =
-        item_bytes < job->piece_bytes ? (int64_t)(job->piece_bytes / (item_bytes + !item_bytes)) : 1;
+    const size_t piece_bytes = job->piece_bytes / (size_t)job->effort;
+    const int64_t fitting = item_bytes < piece_bytes ? (int64_t)(piece_bytes / (item_bytes + !item_bytes)) : 1;
     const int64_t pieces = count > fitting ? (count + fitting - 1) / fitting : 1;
     return (count + pieces - 1) / pieces;
 }

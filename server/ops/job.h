@@ -39,6 +39,7 @@ struct job {
     struct output outputs[OP_MAX_OUTPUTS];
     struct value params[OP_MAX_PARAMS];
     void *plan;   /* what `check` has worked out for `run` */
+    int effort;   /* `check` raises it from 1 if the job takes that many times as long as a pass over its arrays */
     bool writing; /* `run` sets it before it changes an output: a failure after that spoils the outputs */
     /* Reports the fraction that is done and lets other sessions run. Fails if the job is to stop. */
     gridd_status (*yield)(struct job *job, double fraction);

@@ -178,6 +178,22 @@ static void a_transfer_stays_inside_its_own_region(void **state) {
     assert_int_equal(ask(moving(WIRE_UPLOAD, region, 0, 8)), GRIDD_ESTALE);
 }
 
+static void an_array_is_unreadable_while_an_upload_of_it_lacks_a_chunk(void **state) {
+    (void)state;
+    enum { QUARTER = REGION_BYTES / 4 };
+    const int file = new_memfd(REGION_BYTES, MFD_ALLOW_SEALING);
+    struct wire_command chunk = moving(WIRE_UPLOAD, hand_over(share, file).region, 0, REGION_BYTES);
+    close(file);
+    create_array();
+    chunk.span.chunk_bytes = QUARTER;
+    for (uint64_t missing = 0; missing <= 4; missing++) {
+        for (chunk.span.chunk_start = 0; chunk.span.chunk_start < REGION_BYTES; chunk.span.chunk_start += QUARTER)
+            if (chunk.span.chunk_start != missing * QUARTER)
+                post(chunk, 0);
+        assert_int_equal(ask(moving(WIRE_READ, 0, 0, 8)), missing < 4 ? GRIDD_ESTALE : GRIDD_OK);
+    }
+}
+
 static void a_session_has_one_pair_of_rings_and_a_secret_token(void **state) {
     (void)state;
     const int own_side = side;
@@ -244,6 +260,7 @@ int main(void) {
         beside_an_onlooker(only_a_memfd_that_can_be_sealed_is_taken),
         beside_an_onlooker(shared_memory_cannot_be_taken_back),
         beside_an_onlooker(a_transfer_stays_inside_its_own_region),
+        beside_an_onlooker(an_array_is_unreadable_while_an_upload_of_it_lacks_a_chunk),
         beside_an_onlooker(a_session_has_one_pair_of_rings_and_a_secret_token),
         beside_an_onlooker(a_broken_ring_ends_its_session),
         beside_an_onlooker(a_client_that_never_reads_is_cut_off),

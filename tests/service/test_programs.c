@@ -155,6 +155,57 @@ static void misuse_is_refused_in_words(void **state) {
     assert_values(g, y, 0);
 }
 
+static void a_sessions_programs_have_a_limit_in_all(void **state) {
+    gridd *g = *state;
+    const gridd_array x = put_grid(g, 1), y = put_grid(g, 0);
+    const gridd_program first = record_add_into(g, y, x);
+    for (int i = 1; i < 16384; i++)
+        record_add_into(g, y, x);
+    assert_wait_ok(g);
+    record_add_into(g, y, x);
+    assert_wait_fails(g, GRIDD_ETOOLARGE, "free some programs");
+    gridd_free_program(g, first);
+    gridd_repeat(g, record_add_into(g, y, x), 2);
+    assert_values(g, y, 2);
+}
+
+/* A scatter into a grid larger than a GPU's cache takes several passes. Its graph moves from worker to worker, while
+ * the other session's range checks use whichever it has left. */
+static void a_graph_shares_nothing_with_other_sessions(void **state) {
+    gridd *g = *state;
+    if (!is_on_gpu(g))
+        skip();
+    enum { CELLS = 1 << 22, POINTS = CELLS / 2, ROUNDS = 400, TIMES = 6 };
+    static int32_t index[POINTS];
+    static double ones[POINTS], sums[CELLS];
+    for (uint32_t i = 0; i < POINTS; i++) {
+        index[i] = (int32_t)(i * 2654435761U % POINTS * 2);
+        ones[i] = 1;
+    }
+    gridd_scatter_options options = gridd_scatter_defaults();
+    options.base = options.out = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(CELLS));
+    options.out_of_range = "drop";
+    gridd_begin_program(g);
+    gridd_scatter(g, put_list(g, GRIDD_I32, index, POINTS), put_list(g, GRIDD_F64, ones, POINTS), &options);
+    const gridd_program program = gridd_end_program(g);
+    gridd *other = gridd_connect(server.ipc_url);
+    gridd_gather_options checked = gridd_gather_defaults();
+    checked.out = put_values(other, 0);
+    const gridd_array x = put_values(other, 1, 2), second = put_index(other, 1);
+    for (int time = 0; time < TIMES; time++) {
+        for (int i = 0; i < 500; i++)
+            gridd_gather(other, x, second, &checked);
+        gridd_repeat(g, program, ROUNDS);
+        assert_values(other, checked.out, 2);
+        assert_wait_ok(g);
+        pause_microseconds(2000);
+    }
+    gridd_close(other);
+    assert_ok(g, gridd_get(g, options.out, sums, sizeof sums));
+    for (int i = 0; i < CELLS; i++)
+        assert_true(sums[i] == (i % 2 ? 0 : ROUNDS * TIMES));
+}
+
 struct addition {
     gridd *g;
     gridd_array y, x;
@@ -219,6 +270,8 @@ int main(void) {
         over_ipc(a_failure_in_mid_run_names_its_round_and_step),
         over_ipc(a_program_that_lacks_a_job_never_runs),
         over_ipc(misuse_is_refused_in_words),
+        over_ipc(a_sessions_programs_have_a_limit_in_all),
+        over_ipc(a_graph_shares_nothing_with_other_sessions),
         over_ipc(another_threads_jobs_are_not_recorded),
         over_ipc(jobs_that_share_a_plan_keep_their_own_arrays_and_checks),
     };

@@ -116,6 +116,29 @@ static void every_thread_that_lost_a_call_hears_of_the_failure_once(void **state
     assert_values(g, works[0].sum, 0);
 }
 
+/* As in an OpenMP loop: all submit, and only the first waits. */
+static void *submit_and_let_one_wait(void *argument) {
+    struct work *work = argument;
+    for (int round = 0; round < 3; round++) {
+        if (round == 0)
+            submit_bad_radius(work->g, work->x);
+        add_into(work->g, work->sum, work->x);
+        pthread_barrier_wait(work->barrier);
+        if (work->number == 0)
+            work->mistakes += gridd_wait(work->g, GRIDD_FOREVER) != (round == 0 ? GRIDD_EINVAL : GRIDD_OK);
+        pthread_barrier_wait(work->barrier);
+    }
+    return NULL;
+}
+
+static void a_thread_that_never_waits_goes_on_after_a_failure(void **state) {
+    gridd *g = *state;
+    struct work works[THREADS] = {{.g = g, .x = put_grid(g, 1), .sum = put_grid(g, 0)}};
+    run_threads(submit_and_let_one_wait, works);
+    assert_int_equal(works[0].mistakes, 0);
+    assert_values(g, works[0].sum, 2 * THREADS);
+}
+
 /* Whatever the others do, GRIDD_OK must mean that all of this thread's calls were carried out. */
 static void *fail_now_and_then(void *argument) {
     struct work *work = argument;
@@ -172,6 +195,7 @@ int main(void) {
         over_ipc(large_transfers_do_not_mix),
         over_tcp(large_transfers_do_not_mix),
         over_ipc(every_thread_that_lost_a_call_hears_of_the_failure_once),
+        over_ipc(a_thread_that_never_waits_goes_on_after_a_failure),
         over_ipc(success_is_never_reported_for_a_skipped_call),
         over_ipc(connections_come_and_go_with_jobs_in_flight),
     };

@@ -95,16 +95,16 @@ static void a_flood_loses_no_job(void **state) {
     assert_values(g, sender.y, sender.jobs);
 }
 
-/* More of them than a device keeps workers for. */
+/* More of them than get a worker at once. */
 static void endless_programs_all_advance_and_starve_nobody(void **state) {
-    gridd *busy[12];
+    gridd *busy[40];
     assert_is_served(*state);
     const int threads_before = daemon_threads(&server);
     for (size_t i = 0; i < COUNT(busy); i++) {
         busy[i] = gridd_connect(i % 3 ? server.ipc_url : server.tcp_url);
         start_endless_program(busy[i]);
     }
-    for (size_t i = 0; i < COUNT(busy); i++) {
+    for (size_t i = 0; i < COUNT(busy); i += 4) {
         const double before = progress_of(busy[i]).fraction;
         assert_is_served(*state);
         assert_eventually(progress_of(busy[i]).fraction > before);
@@ -168,6 +168,37 @@ static void the_pieces_of_a_job_add_up(void **state) {
     free(values);
 }
 
+/* On one grid, 200 terms that move a point along x, each to a place of its own. */
+static void a_long_stencil_is_added_up_from_parts_of_its_terms(void **state) {
+    gridd *g = *state;
+    enum { TERMS = 200, N = 1 << 18 };
+    int64_t offsets[TERMS][3] = {{0}};
+    gridd_complex weights[TERMS];
+    double found[TERMS + 1];
+    for (int i = 0; i < TERMS; i++) {
+        offsets[i][2] = -i;
+        weights[i] = i + 1;
+    }
+    const gridd_array x = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(1, 1, N));
+    gridd_write(g, x, 0, &(double){1}, sizeof(double));
+    gridd_stencil_options options = gridd_stencil_defaults();
+    options.potential = options.y = x;
+    options.alpha = -1;
+    options.beta = 10;
+    const gridd_array y = gridd_stencil(g, x, TERMS, (const int64_t (*)[3])offsets, weights, &options);
+    assert_ok(g, gridd_read(g, y, 0, found, sizeof found));
+    assert_true(found[0] == -1 + 1 + 10 && found[TERMS] == 0);
+    for (int i = 1; i < TERMS; i++)
+        assert_true(found[i] == -(i + 1));
+
+    options.out = y;
+    for (int i = 0; i < 300; i++)
+        gridd_stencil(g, x, TERMS, (const int64_t (*)[3])offsets, weights, &options);
+    assert_eventually(progress_of(g).fraction > 0);
+    gridd_cancel(g);
+    gridd_wait(g, GRIDD_FOREVER);
+}
+
 /* The cancel may fall between two jobs instead, so it is tried until it has hit one. */
 static bool cancel_hits_a_job(gridd *g, gridd_array y, gridd_array x) {
     for (int i = 0; i < 5000; i++)
@@ -186,7 +217,7 @@ static void a_long_job_reports_progress_and_can_be_stopped_midway(void **state) 
     const gridd_shape shape = GRIDD_SHAPE(100, 32, 64, 64);
     const gridd_array x = gridd_zeros(g, GRIDD_F64, shape), y = gridd_zeros(g, GRIDD_F64, shape);
     assert_eventually(cancel_hits_a_job(g, y, x));
-    assert_non_null(strstr(gridd_message(g), "a job stopped while writing it"));
+    assert_non_null(strstr(gridd_message(g), "stopped while writing it"));
     assert_ok(g, gridd_read(g, x, 0, &(double){0}, sizeof(double)));
 }
 
@@ -201,6 +232,7 @@ int main(void) {
         over_ipc(a_flood_loses_no_job),
         over_tcp(a_flood_loses_no_job),
         on_one_thread(the_pieces_of_a_job_add_up),
+        on_one_thread(a_long_stencil_is_added_up_from_parts_of_its_terms),
         on_one_thread(a_long_job_reports_progress_and_can_be_stopped_midway),
     };
     return run_with_server(tests);

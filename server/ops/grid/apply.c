@@ -5,6 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    TERMS_BOUND_BY_MEMORY = 128, /* covers every Laplacian; beyond it, a stencil's time grows with its terms */
+    TERMS_PER_PASS = 8           /* that then take as long as a pass over the arrays */
+};
+
 const struct op_param apply_alpha = {"alpha", "scales the stencil but not the potential", PARAM_COMPLEX, .fallback = 1};
 
 const struct op_param apply_beta = {"beta", "scales the input y, which is needed unless beta is 0", PARAM_COMPLEX,
@@ -104,6 +109,8 @@ gridd_status apply_end(struct job *job, const char *source) {
         }
     }
     plan->term_count = distinct;
+    if (distinct > TERMS_BOUND_BY_MEMORY)
+        job->effort = distinct / TERMS_PER_PASS;
 
     /* The size of alpha joins the weights in double precision: in SI units either alone may overflow a float. */
     const gridd_dtype dtype = job_input(job, "x")->dtype;
@@ -125,21 +132,47 @@ static struct complex_number unit_of(struct complex_number alpha) {
     return scale == 0 ? (struct complex_number){1, 0} : (struct complex_number){alpha.re / scale, alpha.im / scale};
 }
 
+/* Where even one grid is too much for a piece, a long stencil is added up from parts of its terms. */
+static int terms_per_piece(const struct job *job, int term_count, size_t grid_bytes) {
+    const size_t fitting = job->piece_bytes / grid_bytes * TERMS_PER_PASS;
+    if (fitting <= TERMS_BOUND_BY_MEMORY)
+        return TERMS_BOUND_BY_MEMORY;
+    return fitting < (size_t)term_count ? (int)fitting : term_count + 1;
+}
+
+static struct stencil_task piece_of(const struct stencil_task *whole, size_t grid_bytes, int64_t first_grid,
+                                    int64_t grids, int first_term, int terms) {
+    const size_t offset = (size_t)first_grid * grid_bytes;
+    struct stencil_task task = *whole;
+    task.batch = grids < whole->batch - first_grid ? grids : whole->batch - first_grid;
+    task.terms += first_term;
+    task.term_count = terms < whole->term_count - first_term ? terms : whole->term_count - first_term;
+    task.x = (const char *)whole->x + offset;
+    task.y_in = whole->y_in ? (const char *)whole->y_in + offset : NULL;
+    task.y = (char *)whole->y + offset;
+    if (first_term > 0) {
+        task.potential = NULL;
+        task.complex_potential = false;
+        task.beta = (struct complex_number){1, 0};
+        task.y_in = task.y;
+    }
+    return task;
+}
+
 static gridd_status run_in_pieces(struct job *job, const struct stencil_task *whole) {
     const size_t grid_bytes = job_input(job, "x")->bytes / (size_t)whole->batch;
-    const int64_t piece = job_piece(job, whole->batch, grid_bytes);
-    for (int64_t first = 0; first < whole->batch; first += piece) {
-        if (first > 0)
-            TRY(job->yield(job, (double)first / (double)whole->batch));
-        const size_t offset = (size_t)first * grid_bytes;
-        struct stencil_task task = *whole;
-        task.batch = piece < whole->batch - first ? piece : whole->batch - first;
-        task.x = (const char *)whole->x + offset;
-        task.y_in = whole->y_in ? (const char *)whole->y_in + offset : NULL;
-        task.y = (char *)whole->y + offset;
-        const gridd_status status = job->kernels->stencil(&job->call, &task);
-        job->writing |= status != GRIDD_ENOMEM; /* a kernel has its scratch before it writes */
-        TRY(status);
+    const int64_t grids = job_piece(job, whole->batch, grid_bytes);
+    const int terms = terms_per_piece(job, whole->term_count, grid_bytes);
+    for (int64_t grid = 0; grid < whole->batch; grid += grids) {
+        for (int term = 0; term == 0 || term < whole->term_count; term += terms) {
+            const double grids_done = (double)grid + (term ? (double)term / whole->term_count : 0);
+            if (grids_done > 0)
+                TRY(job->yield(job, grids_done / (double)whole->batch));
+            const struct stencil_task task = piece_of(whole, grid_bytes, grid, grids, term, terms);
+            const gridd_status status = job->kernels->stencil(&job->call, &task);
+            job->writing |= status != GRIDD_ENOMEM; /* a kernel has its scratch before it writes */
+            TRY(status);
+        }
     }
     return GRIDD_OK;
 }
