@@ -17,8 +17,10 @@ static bool exchange(gridd *g, struct local_packet packet, int file, struct loca
     memcpy(envelope.control, &rights, sizeof rights);
     memcpy(envelope.control + CMSG_LEN(0), &file, sizeof file);
     pthread_mutex_lock(&g->side_lock);
+    /* NOLINTBEGIN(clang-analyzer-unix.BlockInCriticalSection): this lock only pairs an answer with its question */
     const bool answered = TEMP_FAILURE_RETRY(sendmsg(g->side_socket, &envelope.header, MSG_NOSIGNAL)) > 0 &&
                           TEMP_FAILURE_RETRY(recv(g->side_socket, answer, sizeof *answer, 0)) == sizeof *answer;
+    /* NOLINTEND(clang-analyzer-unix.BlockInCriticalSection) */
     pthread_mutex_unlock(&g->side_lock);
     return answered && answer->status == GRIDD_OK;
 }

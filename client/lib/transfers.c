@@ -39,7 +39,7 @@ static struct chunks choose_route(gridd *g, struct wire_command command, void *d
     chunks.command.flags |= g->timing;
     if (shared && (!is_little || (waiting == STARTS && !writes))) {
         chunks.command.region = shared->region;
-        chunks.region_start = (uint64_t)(chunks.data - shared->memory);
+        chunks.region_start = (uintptr_t)data - (uintptr_t)shared->memory;
         chunks.most_bytes = WIRE_SHARED_CHUNK_BYTES;
     } else if (!is_little && gridd__can_stage(g)) {
         chunks.staged = true;

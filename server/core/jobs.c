@@ -23,14 +23,15 @@ static bool is_array(const struct wire_arg *arg) {
 static gridd_status bind_array(struct session *session, struct job *job, const struct wire_arg *arg,
                                struct new_outputs *fresh, struct job_key *key) {
     struct resident *array = NULL;
-    if (!(arg->flags & WIRE_OUTPUT_NEW))
-        TRY(array_find(session, arg->handle, arg->name, arg->kind == GRIDD_ARG_INPUT ? READS : WRITES, &array));
     if (arg->kind == GRIDD_ARG_INPUT) {
+        TRY(array_find(session, arg->handle, arg->name, READS, &array));
         const gridd_shape *shape = &array->array.shape;
         job_key_add(key, (uint8_t[]){(uint8_t)array->array.dtype, (uint8_t)shape->rank}, 2);
         job_key_add(key, shape->extent, (size_t)shape->rank * sizeof *shape->extent);
         return job_bind_input(job, arg->name, &array->array);
     }
+    if (!(arg->flags & WIRE_OUTPUT_NEW))
+        TRY(array_find(session, arg->handle, arg->name, WRITES, &array));
     struct output *output = NULL;
     TRY(job_bind_output(job, arg->name, array ? &array->array : NULL, &output));
     if (!array) {

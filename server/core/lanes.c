@@ -8,6 +8,7 @@ gridd_status lanes_mark(struct lanes *lanes, enum lane lane) {
 }
 
 static gridd_status follow(struct lanes *lanes, enum lane lane, enum lane other, uint64_t place) {
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it takes LANE_COUNT for a lane */
     if (other == lane || place <= lanes->reached[other] || place <= lanes->followed[lane][other])
         return GRIDD_OK;
     if (place > lanes->marks[other])

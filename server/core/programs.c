@@ -229,6 +229,8 @@ gridd_status session_repeat(struct session *session, const struct wire_command *
     if (status == GRIDD_OK)
         return command->flags & WIRE_TIMED ? pace_stop_timer(session) : GRIDD_OK;
     const struct error cause = session->error;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a run fails only with a step ahead of it */
+    const char *name = place.next->job.op->name;
     return FAIL(&session->error, status, "after %" PRIu64 " of %" PRIu64 " rounds, at step %d (%s): %.380s",
-                place.rounds, command->number, place.steps + 1, place.next->job.op->name, cause.message);
+                place.rounds, command->number, place.steps + 1, name, cause.message);
 }

@@ -106,6 +106,7 @@ static gridd_status store(struct job *job, const struct op_param *param, const s
         return to_integer(job, param, entry, &value->integers[at]);
     case PARAM_CHOICE:
         return to_choice(job, param, entry, &value->integers[at]);
+    /* NOLINTBEGIN(clang-analyzer-core.NullDereference): the type is still the one that make_room saw */
     case PARAM_REAL:
         value->reals[at] = entry->number.re;
         return is_real(entry) && finite ? GRIDD_OK : refuse_entry(job, param, entry, "a finite real number");
@@ -114,6 +115,7 @@ static gridd_status store(struct job *job, const struct op_param *param, const s
         return (is_real(entry) || entry->kind == GRIDD_ARG_COMPLEX) && finite
                    ? GRIDD_OK
                    : refuse_entry(job, param, entry, "a finite number, real or [re, im]");
+    /* NOLINTEND(clang-analyzer-core.NullDereference) */
     case PARAM_NUMBER:
         if (value->integers) {
             value->integers[at] = entry->integer;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/un.h>
 
@@ -57,6 +58,8 @@ static void connect_side(void) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s" LOCAL_SUFFIX, server.socket);
     side = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (side < 0)
+        abort(); /* the analyzer does not know that a failed assertion ends the test */
     assert_int_equal(connect(side, (struct sockaddr *)&address, sizeof address), 0);
 }
 

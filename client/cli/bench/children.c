@@ -14,7 +14,7 @@
 void start_child(const struct destination *destination, const char *role, struct child *child) {
     const char *arguments[] = {"gridctl",
                                "bench",
-                               "--" CHILD_FLAG,
+                               ("--" CHILD_FLAG),
                                role,
                                "--device",
                                destination->device,

@@ -89,9 +89,12 @@ double calls_a_second(bool (*run)(void *context), void *context) {
     const double start = clock_seconds();
     double seconds = 0;
     int64_t calls = 0;
-    for (; seconds < 1; seconds = clock_seconds() - start, calls++)
+    while (seconds < 1) {
         if (!run(context))
             return NAN;
+        seconds = clock_seconds() - start;
+        calls++;
+    }
     return (double)calls / seconds;
 }
 
