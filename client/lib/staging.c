@@ -4,16 +4,12 @@
 
 #include <sched.h>
 #include <signal.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum {
     SLOT_BYTES = 1 << 20,
     SMALLEST_CHUNK = 256 << 10,
     CHUNKS_WANTED = 8, /* so that a short transfer has something to overlap */
     BYTES_PER_THREAD = 2 << 20,
-    CACHED_BYTES = 32 << 20,
     MAX_THREADS = 8
 };
 
@@ -74,28 +70,13 @@ static struct slot *hold_slot(struct relay *relay) {
     return NULL;
 }
 
-/* An ordinary store reads its cache line first, which is wasted on data too large to stay in the cache. */
-static void copy_past_cache(char *to, const char *from, size_t bytes) {
-    size_t done = 0;
-#ifdef __SSE2__
-    done = -(uintptr_t)to % 64 < bytes ? -(uintptr_t)to % 64 : bytes;
-    memcpy(to, from, done);
-    for (; bytes - done >= sizeof(__m128i); done += sizeof(__m128i))
-        _mm_stream_si128((__m128i *)(to + done), _mm_loadu_si128((const __m128i *)(from + done)));
-    _mm_sfence();
-#endif
-    memcpy(to + done, from + done, bytes - done);
-}
-
 static void copy_chunk(const struct relay *relay, const struct wire_command *chunk, const struct slot *slot) {
     char *own = relay->data + chunk->span.chunk_start, *shared = slot->buffer.memory;
     pthread_mutex_unlock(&relay->g->lock);
     if (chunk->code == WIRE_UPLOAD)
         memcpy(shared, own, chunk->span.chunk_bytes);
-    else if (chunk->span.bytes < CACHED_BYTES)
-        memcpy(own, shared, chunk->span.chunk_bytes);
     else
-        copy_past_cache(own, shared, chunk->span.chunk_bytes);
+        memcpy(own, shared, chunk->span.chunk_bytes);
     pthread_mutex_lock(&relay->g->lock);
 }
 
