@@ -24,17 +24,22 @@ struct side_link {
     int socket;
     int process; /* a pidfd, or -1. A client's forked child keeps its sockets open, so they do not tell of its death */
     uv_poll_t socket_poll, process_poll;
+    int polls_closing;
 };
 
 /* ---- A link's life ---- */
 
-static void free_owner(uv_handle_t *handle) {
-    free(handle->data);
+static void on_poll_closed(uv_handle_t *poll) {
+    struct side_link *link = poll->data;
+    if (--link->polls_closing == 0)
+        free(link);
 }
 
-static void close_socket_poll(uv_handle_t *process_poll) {
-    struct side_link *link = process_poll->data;
-    uv_close((uv_handle_t *)&link->socket_poll, free_owner);
+/* The handle goes first: closing it touches the descriptor's number, which another thread may get at once. */
+static void close_polled(struct side_link *link, uv_poll_t *poll, int descriptor) {
+    link->polls_closing++;
+    uv_close((uv_handle_t *)poll, on_poll_closed);
+    close(descriptor);
 }
 
 static void end_link(struct side_link *link) {
@@ -45,14 +50,9 @@ static void end_link(struct side_link *link) {
     *link->previous = link->next;
     if (link->next)
         link->next->previous = link->previous;
-    uv_poll_stop(&link->socket_poll);
-    if (link->process >= 0) {
-        uv_close((uv_handle_t *)&link->process_poll, close_socket_poll);
-        close(link->process);
-    } else {
-        uv_close((uv_handle_t *)&link->socket_poll, free_owner);
-    }
-    close(link->socket);
+    close_polled(link, &link->socket_poll, link->socket);
+    if (link->process >= 0)
+        close_polled(link, &link->process_poll, link->process);
 }
 
 void side_unlink(struct client *client) {
@@ -209,9 +209,13 @@ gridd_status side_listen(struct side *side, const struct address *address, struc
     return GRIDD_OK;
 }
 
+static void free_listener(uv_handle_t *retry) {
+    free(retry->data);
+}
+
 static void close_retry_timer(uv_handle_t *poll) {
     struct side_listener *listener = poll->data;
-    uv_close((uv_handle_t *)&listener->retry, free_owner);
+    uv_close((uv_handle_t *)&listener->retry, free_listener);
 }
 
 void side_close(struct side *side) {
