@@ -18,6 +18,9 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv>=${least_libuv})
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=${least_jansson})
+pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng>=${least_libpng})
+pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3>=${least_fftw} fftw3f>=${least_fftw})
+pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas>=${least_openblas})
 if(GRIDD_TESTS)
   pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka>=${least_cmocka})
 endif()
@@ -25,7 +28,8 @@ endif()
 # Libraries from the private prefix are copied to lib/gridd, so that bin/ and lib/ also work away from the checkout.
 set(GRIDD_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/gridd)
 get_target_property(nng_library nng::nng LOCATION)
-set(libraries ${nng_library} ${uv_LINK_LIBRARIES} ${jansson_LINK_LIBRARIES} ${cmocka_LINK_LIBRARIES})
+set(libraries ${nng_library} ${uv_LINK_LIBRARIES} ${jansson_LINK_LIBRARIES} ${png_LINK_LIBRARIES}
+              ${fftw_LINK_LIBRARIES} ${openblas_LINK_LIBRARIES} ${cmocka_LINK_LIBRARIES})
 execute_process(
   COMMAND ${CMAKE_COMMAND} "-Dlibraries=${libraries}" -Dprefix=${GRIDD_PRIVATE_PREFIX}
           -Ddestination=${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR} -P ${CMAKE_CURRENT_LIST_DIR}/CopyLibraries.cmake

@@ -12,22 +12,7 @@ add_executable(gridd
 target_link_libraries(gridd PRIVATE operations kernels_cpu nng::nng PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(gridd PRIVATE CUDA_MODULE_FROM_PROGRAM="../${CMAKE_INSTALL_LIBDIR}/gridd/cuda.so")
 
-add_executable(generate generate/main.c generate/c_header.c generate/manual.c)
-target_link_libraries(generate PRIVATE operations)
-set_target_properties(generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tools)
-
-file(MAKE_DIRECTORY ${GRIDD_GENERATED}/gridd)
-set(generated ${GRIDD_GENERATED}/gridd/ops.h ${GRIDD_GENERATED}/operations_json.h ${GRIDD_GENERATED}/parameters.md)
-add_custom_command(OUTPUT ${generated}
-  COMMAND generate c > ${GRIDD_GENERATED}/gridd/ops.h
-  COMMAND generate json > ${GRIDD_GENERATED}/operations_json.h
-  COMMAND generate manual > ${GRIDD_GENERATED}/parameters.md
-  DEPENDS generate
-  COMMENT "Generating from the operation table")
-add_custom_target(generated_files DEPENDS ${generated})
-add_custom_target(manual
-  COMMAND ${CMAKE_COMMAND} -E copy ${GRIDD_GENERATED}/parameters.md ${PROJECT_SOURCE_DIR}/docs/parameters.md
-  DEPENDS generated_files)
+add_subdirectory(generate)
 
 # Messages are cut to their buffers on purpose.
 target_compile_options(operations PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
