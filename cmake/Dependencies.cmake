@@ -1,5 +1,5 @@
 # Finds the libraries, in the versions that dependencies.txt asks for: first in ./dev's own prefix, then the system's.
-set(GRIDD_PRIVATE_PREFIX ${PROJECT_SOURCE_DIR}/.deps/conda)
+file(REAL_PATH ${PROJECT_SOURCE_DIR}/.deps/conda GRIDD_PRIVATE_PREFIX)
 list(APPEND CMAKE_PREFIX_PATH ${GRIDD_PRIVATE_PREFIX})
 
 file(STRINGS ${PROJECT_SOURCE_DIR}/dependencies.txt dependencies REGEX "^[a-z]")
