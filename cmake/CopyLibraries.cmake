@@ -12,6 +12,6 @@ foreach(library IN LISTS libraries needed)
     # The loader asks for a library by its soname, which is one of the links beside it.
     string(REGEX REPLACE "\\.so[.0-9]*$" ".so.*" pattern ${library})
     file(GLOB names ${pattern})
-    file(COPY ${names} DESTINATION ${destination})
+    file(COPY ${names} DESTINATION ${destination} FOLLOW_SYMLINK_CHAIN)
   endif()
 endforeach()
