@@ -3,12 +3,8 @@ add_library(operations STATIC ${operation_sources})
 target_include_directories(operations PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(operations PUBLIC kernel_interface PkgConfig::jansson m)
 
-add_executable(gridd
-  main.c config.c detach.c
-  net/address.c net/client.c net/control.c net/messages.c net/ring.c net/service.c net/side.c net/status.c
-  net/transport.c
-  core/arrays.c core/checked_jobs.c core/commands.c core/devices.c core/handles.c core/jobs.c core/lanes.c
-  core/offers.c core/pace.c core/programs.c core/regions.c core/transfers.c core/turns.c core/workers.c)
+file(GLOB daemon_sources CONFIGURE_DEPENDS *.c core/*.c net/*.c)
+add_executable(gridd ${daemon_sources})
 target_link_libraries(gridd PRIVATE operations kernels_cpu nng::nng PkgConfig::uv Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(gridd PRIVATE CUDA_MODULE_FROM_PROGRAM="../${CMAKE_INSTALL_LIBDIR}/gridd/cuda.so")
 

@@ -48,6 +48,28 @@ gridd_array gridd_put(gridd *g, const void *data, gridd_dtype dtype, gridd_shape
     return array;
 }
 
+static gridd_array send_view(gridd *g, struct wire_command command) {
+    struct caller *caller = gridd__enter(g);
+    if (!caller)
+        return UNUSABLE_ARRAY;
+    struct failure fault;
+    command.handle = UNUSABLE_ARRAY.handle;
+    if (check_layout(GRIDD_I32, &command.shape, &fault) == GRIDD_OK)
+        gridd__leave(g, gridd__send_new(g, caller, &command));
+    else
+        gridd__leave(g, gridd__refuse(g, caller, &fault));
+    return (gridd_array){command.handle};
+}
+
+gridd_array gridd_view(gridd *g, gridd_array array, int64_t first, int64_t count) {
+    return send_view(g,
+                     (struct wire_command){.code = WIRE_VIEW, .number = array.handle, .first = first, .count = count});
+}
+
+gridd_array gridd_reshape(gridd *g, gridd_array array, gridd_shape shape) {
+    return send_view(g, (struct wire_command){.code = WIRE_RESHAPE, .number = array.handle, .shape = shape});
+}
+
 gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *dtype, gridd_shape *shape) {
     struct caller *caller = gridd__enter(g);
     if (!caller)

@@ -89,6 +89,11 @@ GRIDD_API gridd_array gridd_put(gridd *g, const void *data, gridd_dtype dtype, g
 
 GRIDD_API gridd_array gridd_zeros(gridd *g, gridd_dtype dtype, gridd_shape shape);
 
+/* Views share the memory of `array`, which lasts until it and all of them are freed. They serve wherever an array does.
+ * gridd_view has `count` entries of the first axis, from number `first`; gridd_reshape has all the elements. */
+GRIDD_API gridd_array gridd_view(gridd *g, gridd_array array, int64_t first, int64_t count);
+GRIDD_API gridd_array gridd_reshape(gridd *g, gridd_array array, gridd_shape shape);
+
 /* Copies out a whole array, as the calls before this one leave it. Waits for that. `bytes` must equal the array's size.
  */
 GRIDD_API gridd_status gridd_get(gridd *g, gridd_array array, void *data, size_t bytes);
@@ -113,7 +118,7 @@ GRIDD_API gridd_array gridd_copy_from(gridd *g, gridd *source, gridd_array array
 
 /* Lets this process map an array on a GPU with cudaIpcOpenMemHandle; the array begins at the mapped address. Waits.
  * Call gridd_wait before your kernels use it, and synchronise them before you submit anything that does.
- * Unmap it before you free it. Only over ipc://. */
+ * Unmap it before you free it. Only over ipc://, and not for a view that begins inside its array. */
 GRIDD_API gridd_status gridd_export(gridd *g, gridd_array array, gridd_cuda_memory *memory);
 
 /* ---- Host buffers ---- */

@@ -46,6 +46,8 @@ enum wire_code {
     WIRE_DOWNLOAD = 27,
     WIRE_UNMAP = 28,
     WIRE_TAKE = 29,
+    WIRE_VIEW = 30,
+    WIRE_RESHAPE = 31,
     /* Queued questions: last in their message, whose reply carries the answer. */
     WIRE_READ = 64,
     WIRE_DESCRIBE = 65,
@@ -69,7 +71,9 @@ enum {
     WIRE_HAS_PLACE = 64,
     WIRE_HAS_TOKEN = 128,
     WIRE_HAS_CHUNK = 256,
-    WIRE_HAS_ARGS = 512
+    WIRE_HAS_ARGS = 512,
+    WIRE_HAS_RANGE = 1024,
+    WIRE_HAS_SHAPE = 2048
 };
 
 struct wire_form {
@@ -98,6 +102,8 @@ static inline struct wire_form wire_form_of(enum wire_code code, uint8_t flags) 
         [WIRE_DOWNLOAD] = {true, SHARED, MOVE},
         [WIRE_UNMAP] = {true, WIRE_HAS_NUMBER, 0},
         [WIRE_TAKE] = {true, WIRE_HAS_HANDLE | WIRE_HAS_TOKEN, 0},
+        [WIRE_VIEW] = {true, WIRE_HAS_HANDLE | WIRE_HAS_NUMBER | WIRE_HAS_RANGE, 0},
+        [WIRE_RESHAPE] = {true, WIRE_HAS_HANDLE | WIRE_HAS_NUMBER | WIRE_HAS_SHAPE, 0},
         [WIRE_READ] = {true, SPAN, MOVE},
         [WIRE_DESCRIBE] = {true, WIRE_HAS_HANDLE, 0},
         [WIRE_TIMES] = {true, 0, 0},
@@ -128,6 +134,7 @@ struct wire_command {
     gridd_status status;
     gridd_dtype dtype;
     gridd_shape shape;
+    int64_t first, count; /* of a view */
     struct wire_span span;
     uint64_t region, region_offset; /* where in shared memory the chunk lies */
     const void *data;               /* a written chunk; a job's encoded arguments; a token */
@@ -197,10 +204,14 @@ static inline void wire_put_header(struct wire_writer *out) {
     wire_put_integer(out, WIRE_VERSION, 4);
 }
 
-static inline void wire_put_layout(struct wire_writer *out, gridd_dtype dtype, const gridd_shape *shape) {
-    wire_put_integer(out, dtype, 1);
+static inline void wire_put_shape(struct wire_writer *out, const gridd_shape *shape) {
     wire_put_integer(out, (uint64_t)shape->rank, 1);
     wire_put(out, shape->extent, (size_t)shape->rank * sizeof(int64_t));
+}
+
+static inline void wire_put_layout(struct wire_writer *out, gridd_dtype dtype, const gridd_shape *shape) {
+    wire_put_integer(out, dtype, 1);
+    wire_put_shape(out, shape);
 }
 
 static inline void wire_put_arg(struct wire_writer *out, const struct wire_arg *arg) {
@@ -253,6 +264,12 @@ static inline void wire_put_command(struct wire_writer *out, const struct wire_c
         wire_put_integer(out, command->data_bytes, 4);
         wire_put(out, command->data, command->data_bytes);
     }
+    if (fields & WIRE_HAS_RANGE) {
+        wire_put_integer(out, (uint64_t)command->first, 8);
+        wire_put_integer(out, (uint64_t)command->count, 8);
+    }
+    if (fields & WIRE_HAS_SHAPE)
+        wire_put_shape(out, &command->shape);
 }
 
 /* ---- Decoding ---- */
@@ -301,15 +318,19 @@ static inline uint32_t wire_take_header(struct wire_reader *in) {
     return (uint32_t)wire_take_integer(in, 4);
 }
 
-static inline void wire_take_layout(struct wire_reader *in, gridd_dtype *dtype, gridd_shape *shape) {
-    *dtype = (gridd_dtype)wire_take_integer(in, 1);
+static inline void wire_take_shape(struct wire_reader *in, gridd_shape *shape) {
     *shape = (gridd_shape){.rank = (int)wire_take_integer(in, 1)};
-    wire_require(in, gridd_dtype_bytes(*dtype) != 0, "a dtype is unknown");
     wire_require(in, shape->rank <= GRIDD_MAX_RANK, "a shape has too many axes");
     for (int axis = 0; axis < shape->rank && !in->fault; axis++) {
         shape->extent[axis] = (int64_t)wire_take_integer(in, 8);
         wire_require(in, shape->extent[axis] >= 0, "a shape has a negative extent");
     }
+}
+
+static inline void wire_take_layout(struct wire_reader *in, gridd_dtype *dtype, gridd_shape *shape) {
+    *dtype = (gridd_dtype)wire_take_integer(in, 1);
+    wire_require(in, gridd_dtype_bytes(*dtype) != 0, "a dtype is unknown");
+    wire_take_shape(in, shape);
 }
 
 static inline void wire_take_arg(struct wire_reader *in, struct wire_arg *arg) {
@@ -388,6 +409,12 @@ static inline void wire_take_command(struct wire_reader *in, struct wire_command
         command->data_bytes = (uint32_t)wire_take_integer(in, 4);
         command->data = wire_take(in, command->data_bytes);
     }
+    if (form.fields & WIRE_HAS_RANGE) {
+        command->first = (int64_t)wire_take_integer(in, 8);
+        command->count = (int64_t)wire_take_integer(in, 8);
+    }
+    if (form.fields & WIRE_HAS_SHAPE)
+        wire_take_shape(in, &command->shape);
 }
 
 #endif

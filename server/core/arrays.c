@@ -55,8 +55,10 @@ gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, 
     } while (!atomic_compare_exchange_weak(&device->bytes_in_use, &used, used + bytes));
 
     const gridd_status status = allocate(session, lane, bytes, memory);
-    if (status == GRIDD_OK)
+    if (status == GRIDD_OK) {
+        session->bytes_in_use += bytes;
         return GRIDD_OK;
+    }
     device->bytes_in_use -= bytes;
     if (status != GRIDD_ENOMEM)
         return status;
@@ -68,6 +70,7 @@ gridd_status memory_take(struct session *session, enum lane lane, size_t bytes, 
 
 void memory_return(struct session *session, enum lane lane, void *memory, size_t bytes) {
     session->device->bytes_in_use -= bytes;
+    session->bytes_in_use -= bytes;
     if (!memory || lane != LANE_WORK || bytes > LARGEST_SPARE) {
         release(session, lane, memory, bytes);
         return;
@@ -78,15 +81,25 @@ void memory_return(struct session *session, enum lane lane, void *memory, size_t
 }
 
 /* It goes on the lane that used it last, as any other would be held up until that one is done with it. */
+static void free_storage(struct session *session, struct storage *storage) {
+    const enum lane lane = storage->uses.last;
+    (void)lanes_order(&session->lanes, lane, &storage->uses, WRITES); /* a dead device shows at the next wait */
+    if (storage->exported)
+        session->lanes.kernels->release_exported(&session->lanes.call[lane], storage->data);
+    memory_return(session, lane, storage->exported ? NULL : storage->data, storage->bytes);
+    free(storage);
+}
+
 void array_let_go(struct session *session, struct resident *array) {
     if (--array->holders > 0)
         return;
-    const enum lane lane = array->uses.last;
-    (void)lanes_order(&session->lanes, lane, &array->uses, WRITES); /* a dead device shows at the next wait */
-    if (array->exported)
-        session->lanes.kernels->release_exported(&session->lanes.call[lane], array->array.data);
-    memory_return(session, lane, array->exported ? NULL : array->array.data, array->array.bytes);
+    *(array->previous ? &array->previous->next : &array->storage->arrays) = array->next;
+    if (array->next)
+        array->next->previous = array->previous;
+    if (!array->storage->arrays)
+        free_storage(session, array->storage);
     session->device->arrays--;
+    session->arrays--;
     free(array);
 }
 
@@ -96,6 +109,24 @@ static void release_handle(struct session *session, void *array) {
 
 static const struct handle_kind array_kind = {"array", release_handle};
 
+static void locate(struct resident *array) {
+    array->array.data = array->array.bytes ? array->storage->data + array->offset : NULL;
+}
+
+/* `array` has its layout, storage and offset. */
+static gridd_status add(struct session *session, uint64_t handle, struct resident *array) {
+    array->array.bytes = (size_t)gridd_array_bytes(array->array.dtype, &array->array.shape);
+    array->holders = 1;
+    locate(array);
+    array->next = array->storage->arrays;
+    if (array->next)
+        array->next->previous = array;
+    array->storage->arrays = array;
+    session->device->arrays++;
+    session->arrays++;
+    return handles_add(session, handle, &array_kind, array);
+}
+
 gridd_status array_create(struct session *session, enum lane lane, uint64_t handle, gridd_dtype dtype,
                           const gridd_shape *shape, struct resident **array) {
     const int64_t bytes = gridd_array_bytes(dtype, shape);
@@ -103,23 +134,47 @@ gridd_status array_create(struct session *session, enum lane lane, uint64_t hand
         return FAIL(&session->error, GRIDD_ETOOLARGE, "an array of shape %s is too large: its size overflows 64 bits",
                     shape_words(shape).text);
     struct resident *made = malloc(sizeof *made);
-    if (!made)
-        return FAIL_FOR_HOST_MEMORY(&session->error);
-    *made = (struct resident){.array = {.dtype = dtype, .shape = *shape, .bytes = (size_t)bytes}, .holders = 1};
-    const gridd_status status = memory_take(session, lane, made->array.bytes, &made->array.data);
+    struct storage *storage = malloc(sizeof *storage);
+    void *data = NULL;
+    const gridd_status status =
+        made && storage ? memory_take(session, lane, (size_t)bytes, &data) : FAIL_FOR_HOST_MEMORY(&session->error);
     if (status != GRIDD_OK) {
         free(made);
+        free(storage);
         return status;
     }
-    lanes_note(&session->lanes, lane, &made->uses, WRITES);
-    session->device->arrays++;
-    TRY(handles_add(session, handle, &array_kind, made));
+    *storage = (struct storage){.data = data, .bytes = (size_t)bytes};
+    *made = (struct resident){.array = {.dtype = dtype, .shape = *shape}, .storage = storage};
+    lanes_note(&session->lanes, lane, &storage->uses, WRITES);
+    TRY(add(session, handle, made));
     *array = made;
     return GRIDD_OK;
 }
 
+gridd_status array_create_view(struct session *session, uint64_t handle, struct resident *of, size_t offset,
+                               const gridd_shape *shape) {
+    struct resident *view = malloc(sizeof *view);
+    if (!view)
+        return FAIL_FOR_HOST_MEMORY(&session->error);
+    *view = (struct resident){
+        .array = {.dtype = of->array.dtype, .shape = *shape}, .storage = of->storage, .offset = of->offset + offset};
+    return add(session, handle, view);
+}
+
+static struct byte_range range_of(const struct resident *array) {
+    return (struct byte_range){array->offset, array->offset + array->array.bytes};
+}
+
+bool array_is_spoiled(const struct resident *array) {
+    return damage_touches(&array->storage->damage, range_of(array));
+}
+
+void array_set_spoiled(struct resident *array, bool spoiled) {
+    damage_set(&array->storage->damage, range_of(array), spoiled);
+}
+
 gridd_status array_check_readable(struct session *session, const struct resident *array, const char *name) {
-    if (!array->array.spoiled)
+    if (!array_is_spoiled(array))
         return GRIDD_OK;
     return FAIL(&session->error, GRIDD_ESTALE,
                 "%.100s cannot be read: a job or upload stopped while writing it; overwrite it whole", name);
@@ -135,43 +190,49 @@ gridd_status array_find(struct session *session, uint64_t handle, const char *na
 
 gridd_status array_claim(struct session *session, enum lane lane, struct resident *array, enum access access) {
     struct lanes *lanes = &session->lanes;
-    const size_t undefined = array->array.bytes - array->defined_bytes;
-    TRY(lanes_order(lanes, lane, &array->uses, undefined ? WRITES : access));
+    struct storage *storage = array->storage;
+    const size_t undefined = storage->bytes - storage->defined_bytes;
+    TRY(lanes_order(lanes, lane, &storage->uses, undefined ? WRITES : access));
     if (!undefined)
         return GRIDD_OK;
     const gridd_dtype dtype = array->array.dtype;
-    TRY(lanes->kernels->fill(&lanes->call[lane], (char *)array->array.data + array->defined_bytes, dtype,
+    TRY(lanes->kernels->fill(&lanes->call[lane], storage->data + storage->defined_bytes, dtype,
                              (int64_t)(undefined / gridd_dtype_bytes(dtype)), (union element){.f64 = {0, 0}}));
-    array->defined_bytes = array->array.bytes;
-    lanes_note(lanes, lane, &array->uses, WRITES);
+    storage->defined_bytes = storage->bytes;
+    lanes_note(lanes, lane, &storage->uses, WRITES);
     return GRIDD_OK;
 }
 
 gridd_status array_export(struct session *session, struct resident *array) {
     const struct backend_calls *kernels = session->lanes.kernels;
     struct kernel_call *call = &session->lanes.call[LANE_WORK];
+    struct storage *storage = array->storage;
     if (!kernels->allocate_exported)
         return FAIL(call->error, GRIDD_EINVAL, "only a GPU's arrays can be exported, and this one is on %s",
                     session->device->name);
-    if (array->exported)
+    if (array->offset > 0)
+        return FAIL(call->error, GRIDD_EINVAL,
+                    "a view that begins inside its array cannot be exported; export that array and add the offset");
+    if (storage->exported)
         return pace_await_all(session);
-    if (array->offers > 0)
+    if (storage->offers > 0)
         return FAIL(call->error, GRIDD_EINVAL, "the array is being copied to another session; export it afterwards");
     TRY(array_claim(session, LANE_WORK, array, WRITES));
     void *block = NULL;
-    TRY(kernels->allocate_exported(call, array->array.bytes, &block, &array->exported_as));
-    gridd_status status =
-        array->array.bytes ? kernels->copy(call, block, array->array.data, array->array.bytes) : GRIDD_OK;
-    lanes_note(&session->lanes, LANE_WORK, &array->uses, WRITES);
+    TRY(kernels->allocate_exported(call, storage->bytes, &block, &storage->exported_as));
+    gridd_status status = storage->bytes ? kernels->copy(call, block, storage->data, storage->bytes) : GRIDD_OK;
+    lanes_note(&session->lanes, LANE_WORK, &storage->uses, WRITES);
     if (status == GRIDD_OK)
         status = pace_await_all(session);
     if (status != GRIDD_OK) {
         kernels->release_exported(call, block);
         return status;
     }
-    release(session, LANE_WORK, array->array.data, array->array.bytes);
-    array->array.data = block;
-    array->exported = true;
+    release(session, LANE_WORK, storage->data, storage->bytes);
+    storage->data = block;
+    storage->exported = true;
+    for (struct resident *moved = storage->arrays; moved; moved = moved->next)
+        locate(moved);
     session->arrays_moved++;
     return GRIDD_OK;
 }

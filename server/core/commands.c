@@ -45,7 +45,7 @@ static gridd_status export(struct session *session, const struct wire_command *c
         return FAIL(&session->error, GRIDD_EINVAL, "only a local client can map an array; connect with an ipc:// URL");
     TRY(array_find(session, command->handle, "the array to export", READS, &array));
     TRY(array_export(session, array));
-    wire_put(answer, &array->exported_as, sizeof array->exported_as);
+    wire_put(answer, &array->storage->exported_as, sizeof array->storage->exported_as);
     return GRIDD_OK;
 }
 
@@ -104,6 +104,9 @@ static gridd_status carry_out(struct session *session, const struct wire_command
     switch (command->code) {
     case WIRE_CREATE:
         return create(session, command);
+    case WIRE_VIEW:
+    case WIRE_RESHAPE:
+        return session_view(session, command);
     case WIRE_JOB:
     case WIRE_REPEAT:
         return run_job(session, command, request->submitted_at);

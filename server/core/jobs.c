@@ -120,7 +120,7 @@ static gridd_status claim(struct session *session, struct resident *array, enum 
 }
 
 static gridd_status note(struct session *session, struct resident *array, enum access access) {
-    lanes_note(&session->lanes, LANE_WORK, &array->uses, access);
+    lanes_note(&session->lanes, LANE_WORK, &array->storage->uses, access);
     return GRIDD_OK;
 }
 
@@ -192,7 +192,7 @@ gridd_status job_launch(struct session *session, const struct job *job, enum job
 
     for (int i = 0; i < OP_MAX_OUTPUTS && setting != JOB_IN_GRAPH; i++)
         if (job->outputs[i].array && (status == GRIDD_OK || run.job.writing))
-            job->outputs[i].array->spoiled = status != GRIDD_OK;
+            array_set_spoiled(resident_of(job->outputs[i].array), status != GRIDD_OK);
     for (const struct scratch *scratch = run.scratch; scratch; scratch = scratch->next)
         memory_return(session, LANE_WORK, scratch->memory, scratch->bytes);
     job_release(&run.job);
@@ -214,7 +214,7 @@ gridd_status session_run_job(struct session *session, const struct wire_command 
     struct new_outputs fresh = {0};
     gridd_status status = prepare(session, command, true, &job, &fresh);
     for (int i = 0; status == GRIDD_OK && i < fresh.count; i++) /* the job writes all of it, or it is freed */
-        resident_of(fresh.at[i].output->array)->defined_bytes = fresh.at[i].output->array->bytes;
+        resident_of(fresh.at[i].output->array)->storage->defined_bytes = fresh.at[i].output->array->bytes;
     if (status == GRIDD_OK)
         status = run_alone(session, &job, command->flags & WIRE_TIMED, submitted_at);
     if (status == GRIDD_OK)

@@ -30,7 +30,7 @@ static void withdraw(struct session *session, void *thing) {
     while (offer->takers > 0)
         pthread_cond_wait(&taker_left, &lock);
     pthread_mutex_unlock(&lock);
-    offer->held->offers--;
+    offer->held->storage->offers--;
     array_let_go(session, offer->held);
     free(offer);
 }
@@ -51,7 +51,7 @@ gridd_status session_offer(struct session *session, const struct wire_command *c
     offer->held = array;
     offer->array = array->array;
     array->holders++;
-    array->offers++;
+    array->storage->offers++;
     wire_put(answer, offer->token, sizeof offer->token);
     pthread_mutex_lock(&lock);
     offer->next = offers;
@@ -80,10 +80,10 @@ static gridd_status copy(struct session *session, uint64_t handle, const struct 
     for (size_t done = 0; done < from->bytes && status == GRIDD_OK && !session->closing; done += PIECE_BYTES) {
         const size_t bytes = from->bytes - done < PIECE_BYTES ? from->bytes - done : PIECE_BYTES;
         status = copy_piece(session, offer->device, (char *)array->array.data + done, (char *)from->data + done, bytes);
-        lanes_note(&session->lanes, LANE_UP, &array->uses, WRITES);
+        lanes_note(&session->lanes, LANE_UP, &array->storage->uses, WRITES);
         if (status == GRIDD_OK)
             status = pace_await(session, LANE_UP);
-        array->defined_bytes = done + bytes;
+        array->storage->defined_bytes = done + bytes;
     }
     if (status != GRIDD_OK)
         handles_free(session, handle);

@@ -172,7 +172,7 @@ static const struct unrolled *choose_graph(struct session *session, struct progr
 
 static gridd_status refuse_spoiled(struct session *session, struct resident *array, enum access access) {
     (void)session, (void)access;
-    return array->array.spoiled ? GRIDD_ESTALE : GRIDD_OK;
+    return array_is_spoiled(array) ? GRIDD_ESTALE : GRIDD_OK;
 }
 
 static bool has_spoiled_array(struct session *session, const struct program *program) {

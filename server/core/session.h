@@ -48,6 +48,7 @@ struct session {
     atomic_uint_least64_t cancelled_through; /* a command's number */
     atomic_uint_least64_t jobs_through;
     _Atomic double job_fraction;
+    atomic_size_t bytes_in_use, arrays;
 
     /* Under the lock of the device's workers. */
     struct session *next;
@@ -95,6 +96,7 @@ void session_release(struct session *session);
 /* ---- The commands that have a file of their own, for session_execute ---- */
 
 gridd_status session_transfer(struct session *session, const struct wire_command *command, struct request *request);
+gridd_status session_view(struct session *session, const struct wire_command *command);
 gridd_status session_run_job(struct session *session, const struct wire_command *command, int64_t submitted_at);
 
 gridd_status session_begin_program(struct session *session, const struct wire_command *command);

@@ -60,15 +60,16 @@ static gridd_status move(struct session *session, const struct transfer *transfe
 static gridd_status claim_and_move(struct session *session, const struct transfer *transfer,
                                    struct wire_writer *answer) {
     struct resident *array = transfer->array;
-    const size_t end = transfer->start + transfer->command->span.chunk_bytes;
-    const bool defines = transfer->access == WRITES && transfer->start <= array->defined_bytes &&
+    struct storage *storage = array->storage;
+    const size_t start = array->offset + transfer->start, end = start + transfer->command->span.chunk_bytes;
+    const bool defines = transfer->access == WRITES && start <= storage->defined_bytes &&
                          end % gridd_dtype_bytes(array->array.dtype) == 0;
-    TRY(defines ? lanes_order(&session->lanes, transfer->lane, &array->uses, WRITES)
+    TRY(defines ? lanes_order(&session->lanes, transfer->lane, &storage->uses, WRITES)
                 : array_claim(session, transfer->lane, array, transfer->access));
     const gridd_status status = move(session, transfer, answer);
-    lanes_note(&session->lanes, transfer->lane, &array->uses, transfer->access);
-    if (status == GRIDD_OK && defines && end > array->defined_bytes)
-        array->defined_bytes = end;
+    lanes_note(&session->lanes, transfer->lane, &storage->uses, transfer->access);
+    if (status == GRIDD_OK && defines && end > storage->defined_bytes)
+        storage->defined_bytes = end;
     return status;
 }
 
@@ -98,7 +99,7 @@ static gridd_status move_chunk(struct session *session, const struct transfer *t
 static void follow_rewrite(struct resident *array, const struct wire_span *span) {
     const bool follows_on = span->chunk_start == 0 || span->chunk_start == array->rewritten_bytes;
     array->rewritten_bytes = follows_on ? span->chunk_start + span->chunk_bytes : 0;
-    array->array.spoiled = array->rewritten_bytes < span->bytes;
+    array_set_spoiled(array, array->rewritten_bytes < span->bytes);
 }
 
 gridd_status session_transfer(struct session *session, const struct wire_command *command, struct request *request) {

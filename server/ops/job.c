@@ -96,6 +96,15 @@ static gridd_status expect_layout(struct job *job, const char *name, const struc
     return GRIDD_OK;
 }
 
+static bool overlap(const struct array *a, const struct array *b) {
+    return a && (uintptr_t)a->data < (uintptr_t)b->data + b->bytes &&
+           (uintptr_t)b->data < (uintptr_t)a->data + a->bytes;
+}
+
+static bool may_replace(const struct op_output *output, const char *input) {
+    return output->may_replace_any || (output->may_replace && strcmp(output->may_replace, input) == 0);
+}
+
 static gridd_status check_output(struct job *job, int position) {
     const struct op *op = job->op;
     const struct op_output *described = &op->outputs[position];
@@ -107,14 +116,16 @@ static gridd_status check_output(struct job *job, int position) {
         return GRIDD_OK;
     TRY(expect_layout(job, described->name, output->array, output->dtype, &output->shape, "to hold that output"));
     for (int i = 0; op->inputs[i].name; i++) {
-        const bool allowed = described->may_replace && strcmp(described->may_replace, op->inputs[i].name) == 0;
-        if (job->inputs[i] == output->array && !allowed)
-            return REFUSE(job, "the output %s is the same array as the input %s; they may not overlap, so use another",
-                          described->name, op->inputs[i].name);
+        if (!overlap(job->inputs[i], output->array))
+            continue;
+        const bool same = job->inputs[i]->data == output->array->data && job->inputs[i]->bytes == output->array->bytes;
+        if (!same || !may_replace(described, op->inputs[i].name))
+            return REFUSE(job, "the output %s %s the input %s; they may not overlap, so use another", described->name,
+                          same ? "is the same array as" : "shares part of its memory with", op->inputs[i].name);
     }
     for (int i = 0; i < position; i++)
-        if (job->outputs[i].array == output->array)
-            return REFUSE(job, "the outputs %s and %s are the same array; they may not overlap", op->outputs[i].name,
+        if (overlap(job->outputs[i].array, output->array))
+            return REFUSE(job, "the outputs %s and %s share memory; they may not overlap", op->outputs[i].name,
                           described->name);
     return GRIDD_OK;
 }

@@ -10,8 +10,7 @@ struct array {
     gridd_dtype dtype;
     gridd_shape shape;
     size_t bytes;
-    void *data;   /* on the device; NULL if there are no bytes */
-    bool spoiled; /* a job stopped while writing it */
+    void *data; /* on the device; NULL if there are no bytes. Views share it, so two arrays can overlap */
 };
 
 /* A parameter, converted to its type. Exactly one of the pointers is set, unless the parameter is absent. */

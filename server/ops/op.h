@@ -26,7 +26,8 @@ struct op_input {
 
 struct op_output {
     const char *name, *doc;
-    const char *may_replace; /* the one input that may be the same array */
+    const char *may_replace; /* the one input that may be the very same memory; no other may overlap it */
+    bool may_replace_any;
 };
 
 enum param_type {

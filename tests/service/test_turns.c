@@ -215,10 +215,13 @@ static bool cancel_hits_a_job(gridd *g, gridd_array y, gridd_array x) {
 static void a_long_job_reports_progress_and_can_be_stopped_midway(void **state) {
     gridd *g = *state;
     const gridd_shape shape = GRIDD_SHAPE(100, 32, 64, 64);
-    const gridd_array x = gridd_zeros(g, GRIDD_F64, shape), y = gridd_zeros(g, GRIDD_F64, shape);
+    const gridd_array x = gridd_zeros(g, GRIDD_F64, shape);
+    const gridd_array wider = gridd_zeros(g, GRIDD_F64, GRIDD_SHAPE(101, 32, 64, 64)), y = gridd_view(g, wider, 1, 100);
     assert_eventually(cancel_hits_a_job(g, y, x));
     assert_non_null(strstr(gridd_message(g), "stopped while writing it"));
     assert_ok(g, gridd_read(g, x, 0, &(double){0}, sizeof(double)));
+    assert_fails(g, gridd_read(g, wider, 0, &(double){0}, sizeof(double)), GRIDD_ESTALE, "stopped while writing it");
+    assert_ok(g, gridd_read(g, gridd_view(g, wider, 0, 1), 0, &(double){0}, sizeof(double)));
 }
 
 int main(void) {
