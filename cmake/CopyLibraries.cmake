@@ -1,17 +1,78 @@
-# Copies those of `libraries`, and of the libraries that they need, that lie under `prefix` to `destination`.
-cmake_minimum_required(VERSION 3.24)
+# Copies libraries from ./dev's conda prefix, with those that they need and with their licences.
 
-list(FILTER libraries INCLUDE REGEX "\\.so")
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${libraries} RESOLVED_DEPENDENCIES_VAR needed UNRESOLVED_DEPENDENCIES_VAR unresolved
-     CONFLICTING_DEPENDENCIES_PREFIX conflicting
-     PRE_EXCLUDE_REGEXES "^lib(gcc_s|gomp|stdc\\+\\+)\\.") # these must match the compiler
-file(MAKE_DIRECTORY ${destination})
-foreach(library IN LISTS libraries needed)
-  cmake_path(IS_PREFIX prefix ${library} NORMALIZE is_private)
-  if(is_private)
-    # The loader asks for a library by its soname, which is one of the links beside it.
-    string(REGEX REPLACE "\\.so[.0-9]*$" ".so.*" pattern ${library})
-    file(GLOB names ${pattern})
-    file(COPY ${names} DESTINATION ${destination} FOLLOW_SYMLINK_CHAIN)
-  endif()
-endforeach()
+# These must be the compiler's own. With OpenBLAS in it, the prefix's libgomp.so.1 is even LLVM's runtime.
+set(compiler_runtimes "^lib(gcc_s|gomp|omp|stdc\\+\\+)\\.")
+
+# The values of one tag of a library's dynamic section, such as NEEDED.
+function(read_dynamic_tag library tag result)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL " ${tag} +[^\n]+" values "${headers}")
+  list(TRANSFORM values REPLACE " ${tag} +" "")
+  set(${result} ${values} PARENT_SCOPE)
+endfunction()
+
+# The sonames of those of the further arguments that lie under `prefix`, and of all that they need from there.
+function(list_private_libraries result prefix)
+  set(sonames "")
+  set(waiting ${ARGN})
+  list(FILTER waiting INCLUDE REGEX "\\.so[.0-9]*$")
+  while(waiting)
+    list(POP_FRONT waiting library)
+    cmake_path(IS_PREFIX prefix ${library} NORMALIZE is_private)
+    cmake_path(GET library FILENAME name)
+    if(is_private AND EXISTS ${library} AND NOT name IN_LIST sonames AND NOT name MATCHES "${compiler_runtimes}")
+      read_dynamic_tag(${library} SONAME soname)
+      read_dynamic_tag(${library} NEEDED needed)
+      list(APPEND sonames ${soname})
+      list(TRANSFORM needed PREPEND ${prefix}/lib/)
+      list(APPEND waiting ${needed})
+    endif()
+  endwhile()
+  list(REMOVE_DUPLICATES sonames)
+  set(${result} ${sonames} PARENT_SCOPE)
+endfunction()
+
+# One real file for each, under the name that the loader asks for: a wheel can hold no links.
+function(copy_libraries prefix sonames destination)
+  file(MAKE_DIRECTORY ${destination})
+  file(GLOB earlier_copies RELATIVE ${destination} ${destination}/lib*)
+  foreach(name IN LISTS earlier_copies)
+    if(NOT name IN_LIST sonames OR IS_SYMLINK ${destination}/${name})
+      file(REMOVE ${destination}/${name})
+    endif()
+  endforeach()
+  foreach(soname IN ITEMS ${sonames})
+    file(COPY_FILE ${prefix}/lib/${soname} ${destination}/${soname} ONLY_IF_DIFFERENT)
+  endforeach()
+endfunction()
+
+# A folder for each package that the libraries come from. Most texts are only in conda's cache.
+function(copy_licences prefix sonames destination)
+  file(GLOB records ${prefix}/conda-meta/*.json)
+  list(JOIN sonames "|" any_soname)
+  file(MAKE_DIRECTORY ${destination})
+  foreach(path IN LISTS records)
+    file(READ ${path} record)
+    string(REGEX MATCHALL "\"lib/(${any_soname})\"" files "${record}")
+    if(NOT files)
+      continue()
+    endif()
+    foreach(key name version build license extracted_package_dir)
+      string(JSON ${key} GET "${record}" ${key})
+    endforeach()
+    list(REMOVE_DUPLICATES files)
+    list(TRANSFORM files REPLACE "\"(lib/)?" "")
+    list(JOIN files ", " files)
+    file(WRITE ${destination}/${name}/ORIGIN
+         "${files}: from conda-forge's package ${name} ${version} (build ${build}), under ${license}.\n")
+    string(REGEX MATCHALL "share/licenses/[^\"]+" texts "${record}")
+    list(TRANSFORM texts PREPEND ${prefix}/)
+    file(GLOB texts ${texts} ${extracted_package_dir}/info/licenses/*)
+    file(COPY ${texts} DESTINATION ${destination}/${name})
+    file(GLOB copied ${destination}/${name}/*)
+    if(copied STREQUAL "${destination}/${name}/ORIGIN")
+      message(WARNING "gridd: the licence of ${name} is no longer in ${extracted_package_dir}. Before you pass these "
+                      "binaries on, delete .deps and build again.")
+    endif()
+  endforeach()
+endfunction()

@@ -21,6 +21,11 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=${least_jansson})
 pkg_check_modules(png REQUIRED IMPORTED_TARGET libpng>=${least_libpng})
 pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3>=${least_fftw} fftw3f>=${least_fftw})
 pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas>=${least_openblas})
+pkg_get_variable(openblas_options openblas openblas_config)
+if(NOT "USE_OPENMP=1" IN_LIST openblas_options)
+  message(WARNING "gridd: this OpenBLAS has threads of its own, which fight the daemon's and make matrix products "
+                  "several times slower. `./dev setup build` installs its OpenMP build.")
+endif()
 if(GRIDD_TESTS)
   pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka>=${least_cmocka})
 endif()
@@ -29,11 +34,14 @@ endif()
 set(GRIDD_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/gridd)
 get_target_property(nng_library nng::nng LOCATION)
 set(libraries ${nng_library} ${uv_LINK_LIBRARIES} ${jansson_LINK_LIBRARIES} ${png_LINK_LIBRARIES}
-              ${fftw_LINK_LIBRARIES} ${openblas_LINK_LIBRARIES} ${cmocka_LINK_LIBRARIES})
-execute_process(
-  COMMAND ${CMAKE_COMMAND} "-Dlibraries=${libraries}" -Dprefix=${GRIDD_PRIVATE_PREFIX}
-          -Ddestination=${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR} -P ${CMAKE_CURRENT_LIST_DIR}/CopyLibraries.cmake
-  COMMAND_ERROR_IS_FATAL ANY)
+              ${fftw_LINK_LIBRARIES} ${openblas_LINK_LIBRARIES})
+set(GRIDD_LICENCES ${PROJECT_BINARY_DIR}/licenses)
+include(${CMAKE_CURRENT_LIST_DIR}/CopyLibraries.cmake)
+list_private_libraries(GRIDD_PRIVATE_LIBRARIES ${GRIDD_PRIVATE_PREFIX} ${libraries})
+list_private_libraries(test_libraries ${GRIDD_PRIVATE_PREFIX} ${cmocka_LINK_LIBRARIES})
+copy_libraries(${GRIDD_PRIVATE_PREFIX} "${GRIDD_PRIVATE_LIBRARIES};${test_libraries}"
+               ${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR})
+copy_licences(${GRIDD_PRIVATE_PREFIX} "${GRIDD_PRIVATE_LIBRARIES}" ${GRIDD_LICENCES})
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set(CMAKE_INSTALL_RPATH $ORIGIN/${bin_to_lib} $ORIGIN/${bin_to_lib}/gridd $ORIGIN/gridd)

@@ -7,7 +7,7 @@ set(staging ${PROJECT_BINARY_DIR}/package)
 # What a program that links the static library needs besides.
 cmake_path(IS_PREFIX GRIDD_PRIVATE_PREFIX ${nng_library} NORMALIZE nng_is_private)
 if(nng_is_private)
-  cmake_path(GET nng_library FILENAME nng_file)
+  read_dynamic_tag(${nng_library} SONAME nng_file)
   set(nng_for_cmake $<INSTALL_PREFIX>/${GRIDD_PRIVATE_LIBDIR}/${nng_file})
   set(nng_for_pkg_config "\${libdir}/gridd/${nng_file} -Wl,-rpath,\${libdir}/gridd")
 else()
@@ -25,8 +25,9 @@ install(TARGETS libgridd libgridd_static EXPORT gridd INCLUDES DESTINATION ${CMA
 if(TARGET gridd_cuda)
   install(TARGETS gridd_cuda LIBRARY DESTINATION ${GRIDD_PRIVATE_LIBDIR})
 endif()
-install(DIRECTORY ${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR}/ DESTINATION ${GRIDD_PRIVATE_LIBDIR}
-        FILES_MATCHING PATTERN "lib*" PATTERN "libcmocka*" EXCLUDE)
+list(TRANSFORM GRIDD_PRIVATE_LIBRARIES PREPEND ${PROJECT_BINARY_DIR}/${GRIDD_PRIVATE_LIBDIR}/ OUTPUT_VARIABLE copies)
+install(PROGRAMS ${copies} DESTINATION ${GRIDD_PRIVATE_LIBDIR})
+install(DIRECTORY ${GRIDD_LICENCES} TYPE DOC)
 install(FILES include/gridd/gridd.h include/gridd/types.h ${GRIDD_GENERATED}/gridd/ops.h
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gridd)
 install(FILES LICENSE TYPE DOC)

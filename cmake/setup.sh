@@ -26,13 +26,19 @@ has_cmake_package() (
     cmake -G Ninja -S "$probe" -B "$probe/build"
 )
 
+has_venv_and_headers='import ensurepip, sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+
 is_present() {
     local least=${1#*>=} name=${2#*:}
     least=${least%%,*}
     case $2 in
     program:*) has_version "$least" "$name" --version ;;
-    python:*) has_version "$least" "$name" --version && "$name" -c 'import ensurepip' ;;
+    python:*) has_version "$least" "$name" --version && "$name" -c "$has_venv_and_headers" ;;
     pkg-config:*) pkg-config --atleast-version="$least" "$name" ;;
+    openmp-build:*)
+        pkg-config --atleast-version="$least" "$name" &&
+            [[ $(pkg-config --variable="${name}_config" "$name") == *USE_OPENMP=1* ]]
+        ;;
     cmake:*) has_cmake_package "$name" "$least" ;;
     esac >/dev/null 2>&1
 }
@@ -78,7 +84,7 @@ install_missing() {
 
 for purpose; do
     if [[ -z $(dependencies_of "$purpose") ]]; then
-        echo "dev: nothing in dependencies.txt is needed by '$purpose'; try build, demo, test, lint or cuda" >&2
+        echo "dev: nothing in dependencies.txt is needed by '$purpose'; try build, demo, test, lint, cuda, fortran or shells" >&2
         exit 2
     fi
 done
@@ -95,7 +101,11 @@ flock 9
 
 # Programs come first, as they look for the libraries.
 install_missing '^(program|python):' "$@"
-install_missing '^(cmake|pkg-config):' "$@"
+# conda-forge's package with the plain name would also put its own cc before the system's.
+for compiler in "$conda_prefix"/bin/*-conda-linux-gnu-gfortran; do
+    [[ ! -x $compiler ]] || ln -sf "${compiler##*/}" "$conda_prefix/bin/gfortran"
+done
+install_missing '^(cmake|pkg-config|openmp-build):' "$@"
 mapfile -t python_tools < <(dependencies_of "$@" | awk '$2 == "pypi" { print $1 }')
 if ((${#python_tools[@]})); then
     pip_install "$venv" "${python_tools[@]}"
