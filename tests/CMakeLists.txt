@@ -1,5 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(service)
+add_subdirectory(generate)
 
 # A sanitized library cannot be linked into an ordinary program.
 if(NOT GRIDD_SANITIZE)

@@ -140,7 +140,8 @@ void print_operation_help(const json_t *operation) {
         print_doc(width + printf(" FILE"), entry);
     }
 
-    puts("\nParameters (lists and tables as 1,2,3,4 or [[1,2],[3,4]]; complex numbers as 1+2j):");
+    if (json_array_size(json_object_get(operation, "params")) > 0)
+        puts("\nParameters (lists and tables as 1,2,3,4 or [[1,2],[3,4]]; complex numbers as 1+2j):");
     json_array_foreach(json_object_get(operation, "params"), i, entry) {
         const int width = print_flag("  --", entry);
         print_doc(width + print_placeholder(entry), entry);

@@ -1,5 +1,7 @@
-add_executable(generate main.c c_header.c manual.c)
-target_link_libraries(generate PRIVATE operations)
+add_library(generators OBJECT main.c c_header.c manual.c)
+target_link_libraries(generators PUBLIC operations)
+add_executable(generate)
+target_link_libraries(generate PRIVATE generators)
 set_target_properties(generate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tools)
 
 file(MAKE_DIRECTORY ${GRIDD_GENERATED}/gridd)

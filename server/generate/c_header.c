@@ -3,6 +3,8 @@
 #include "generate.h"
 #include "ops/words.h"
 
+#include <string.h>
+
 static const struct {
     const char *type, *constant_type, *kind, *maker;
 } spellings[] = {
@@ -28,17 +30,29 @@ static bool has_own_count(const struct op_param *param) {
     return is_sequence(param) && param->length == ANY_LENGTH && !param->as_long_as;
 }
 
+/* What stands for an optional parameter that is left out. */
+static const char *absent_value(const struct op_param *param) {
+    if (is_pointer(param) || param->choices)
+        return "NULL";
+    return param->type == PARAM_INT && param->min <= 0 ? "INT64_MIN" : "0";
+}
+
 static void emit_columns(const struct op_param *param) {
     if (param->columns)
         EMIT("[%d]", param->columns);
 }
 
 static void emit_field(const struct op_param *param) {
+    if (param->presence == PARAM_OPTIONAL && !is_sequence(param) &&
+        (param->type == PARAM_BOOL || param->type == PARAM_REAL || param->type == PARAM_COMPLEX))
+        EMIT("#error no value of %s means that it is left out: give it a default or make it a number\n", param->name);
     if (has_own_count(param))
         EMIT("    size_t %s_count;\n", param->name);
     EMIT("    /* %s", param->doc);
     if (param->choices)
         EMIT(": %s", choice_words(param->choices).text);
+    if (param->presence == PARAM_OPTIONAL && param->type != PARAM_NUMBER && param->type != PARAM_SHAPE)
+        EMIT(". %s leaves it out", absent_value(param));
     EMIT(" */\n    ");
     if (is_pointer(param))
         EMIT("%s(*%s)", spellings[param->type].constant_type, param->name);
@@ -76,8 +90,8 @@ static void emit_default(const struct op_param *param) {
         EMIT("    for (int i = 0; i < %d; i++)\n        options.%s[i] = ", param->length, param->name);
     else
         EMIT("    options.%s = ", param->name);
-    if (is_pointer(param) || (absent && param->choices))
-        EMIT("NULL");
+    if (is_pointer(param) || (absent && (param->choices || param->type == PARAM_INT)))
+        EMIT("%s", absent_value(param));
     else if (param->type == PARAM_SHAPE)
         EMIT("gridd__no_shape()");
     else if (param->type == PARAM_NUMBER && absent)
@@ -139,12 +153,21 @@ static void emit_signature(const struct op *op) {
     EMIT(",\n        const gridd_%s_options *options)", op->name);
 }
 
-static void emit_param_arg(const struct op_param *param) {
-    const char *name = param->name, *from = param->presence == PARAM_REQUIRED ? "" : "o.";
+/* What goes before a parameter's name to reach its value in the call. */
+static const char *holder_of(const struct op *op, const char *name) {
+    for (int i = 0; op->params[i]; i++)
+        if (strcmp(op->params[i]->name, name) == 0 && op->params[i]->presence == PARAM_REQUIRED)
+            return "";
+    return "o.";
+}
+
+static void emit_param_arg(const struct op *op, const struct op_param *param) {
+    const char *name = param->name, *from = holder_of(op, name);
+    const char *counted = param->as_long_as ? param->as_long_as : name;
     const bool optional = param->presence == PARAM_OPTIONAL && param->type != PARAM_NUMBER;
     EMIT("        ");
     if (optional)
-        EMIT("gridd__arg_if(o.%s%s != 0, ", name, param->type == PARAM_SHAPE ? ".rank" : "");
+        EMIT("gridd__arg_if(o.%s%s != %s, ", name, param->type == PARAM_SHAPE ? ".rank" : "", absent_value(param));
     if (param->type == PARAM_SHAPE) {
         EMIT("gridd__arg_shape(\"%s\", &%s%s", name, from, name);
     } else if (!is_sequence(param)) {
@@ -153,7 +176,7 @@ static void emit_param_arg(const struct op_param *param) {
         EMIT("gridd_arg_%s(\"%s\", %s, (const void *)%s%s, ", param->columns ? "table" : "list", name,
              spellings[param->type].kind, from, name);
         if (param->length == ANY_LENGTH)
-            EMIT("%s%s_count", from, param->as_long_as ? param->as_long_as : name);
+            EMIT("%s%s_count", holder_of(op, counted), counted);
         else
             EMIT("%d", param->length);
         if (param->columns)
@@ -172,7 +195,7 @@ static void emit_call(const struct op *op) {
     for (const struct op_input *input = op->inputs; input->name; input++)
         EMIT("        gridd_arg_input(\"%s\", %s%s),\n", input->name, input->required ? "" : "o.", input->name);
     for (int i = 0; op->params[i]; i++)
-        emit_param_arg(op->params[i]);
+        emit_param_arg(op, op->params[i]);
     EMIT("    };\n    gridd_submit(g, \"%s\", args, sizeof args / sizeof *args);\n", op->name);
     for (int i = 1; op->outputs[i].name; i++)
         EMIT("    if (o.%s)\n        *o.%s = args[%d].array;\n", op->outputs[i].name, op->outputs[i].name, i);

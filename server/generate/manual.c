@@ -4,6 +4,12 @@
 
 #include <inttypes.h>
 
+/* A bar, as in |x|, would end the table's cell. */
+static void emit_cell(const char *text) {
+    for (const char *c = text; *c; c++)
+        EMIT("%s%c", *c == '|' ? "\\" : "", *c);
+}
+
 static void emit_values(const struct op_param *param) {
     static const char *const types[] = {"true or false", "integer", "real", "real or complex", "number", "", "shape"};
     if (param->type != PARAM_SHAPE && param->length == ANY_LENGTH)
@@ -28,21 +34,28 @@ static void emit_param(const struct op_param *param) {
         EMIT(" | %s", param->fallback != 0 ? "true" : "false");
     else
         EMIT(" | %g", param->fallback);
-    EMIT(" | %s |\n", param->doc);
+    EMIT(" | ");
+    emit_cell(param->doc);
+    EMIT(" |\n");
 }
 
 static void emit_op(const struct op *op) {
     EMIT("\n## %s\n\n    %s\n\n| Array | Role | Types | Meaning |\n| --- | --- | --- | --- |\n", op->name, op->summary);
-    for (const struct op_input *input = op->inputs; input->name; input++)
-        EMIT("| `%s` | %s | %s | %s |\n", input->name, input->required ? "input" : "optional input",
-             dtype_words(input->dtypes).text, input->doc);
+    for (const struct op_input *input = op->inputs; input->name; input++) {
+        EMIT("| `%s` | %s | %s | ", input->name, input->required ? "input" : "optional input",
+             dtype_words(input->dtypes).text);
+        emit_cell(input->doc);
+        EMIT(" |\n");
+    }
     for (const struct op_output *output = op->outputs; output->name; output++) {
-        EMIT("| `%s` | output | | %s", output->name, output->doc);
+        EMIT("| `%s` | output | | ", output->name);
+        emit_cell(output->doc);
         if (output->may_replace)
             EMIT("; may be the same array as the input `%s`", output->may_replace);
         EMIT(" |\n");
     }
-    EMIT("\n| Parameter | Values | Default | Meaning |\n| --- | --- | --- | --- |\n");
+    if (op->params[0])
+        EMIT("\n| Parameter | Values | Default | Meaning |\n| --- | --- | --- | --- |\n");
     for (int i = 0; op->params[i]; i++)
         emit_param(op->params[i]);
 }
