@@ -55,7 +55,7 @@ static void emit_field(const struct op_param *param) {
         EMIT(". %s leaves it out", absent_value(param));
     EMIT(" */\n    ");
     if (is_pointer(param))
-        EMIT("%s(*%s)", spellings[param->type].constant_type, param->name);
+        EMIT(param->columns ? "%s(*%s)" : "%s*%s", spellings[param->type].constant_type, param->name);
     else if (is_sequence(param))
         EMIT("%s%s[%d]", spellings[param->type].type, param->name, param->length);
     else
