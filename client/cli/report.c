@@ -26,6 +26,12 @@ char *new_text(const char *format, ...) {
     return text;
 }
 
+static void (*message_printer)(const char *text);
+
+void redirect_messages(void (*printer)(const char *text)) {
+    message_printer = printer;
+}
+
 void say(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -34,6 +40,9 @@ void say(const char *format, ...) {
     for (char *c = text; *c; c++)
         if (iscntrl((unsigned char)*c))
             *c = '?';
-    fprintf(stderr, "gridctl: %s\n", text);
+    if (message_printer)
+        message_printer(text);
+    else
+        fprintf(stderr, "gridctl: %s\n", text);
     free(text);
 }

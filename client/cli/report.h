@@ -10,6 +10,9 @@ typedef enum outcome { DONE = 0, FAILED = 1, WRONG_USAGE = 2, NO_DAEMON = 3 } ou
 /* Prints one line on stderr. Control characters, as in a file's name, cannot reach the terminal. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Until it is called with NULL, say hands `printer` the bare text instead of printing it. */
+void redirect_messages(void (*printer)(const char *text));
+
 #define fail(...) (say(__VA_ARGS__), FAILED)
 #define wrong_usage(...) (say(__VA_ARGS__), WRONG_USAGE)
 
