@@ -30,6 +30,8 @@ if(GRIDD_TESTS)
   pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka>=${least_cmocka})
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/Fortran.cmake)
+
 # Libraries from the private prefix are copied to lib/gridd, so that bin/ and lib/ also work away from the checkout.
 set(GRIDD_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/gridd)
 get_target_property(nng_library nng::nng LOCATION)

@@ -2,3 +2,11 @@ foreach(example by_name hamiltonian heat histogram)
   add_executable(example_${example} ${example}.c)
   target_link_libraries(example_${example} PRIVATE libgridd m)
 endforeach()
+
+add_executable(example_momentum momentum.cpp)
+target_link_libraries(example_momentum PRIVATE libgridd)
+
+if(GRIDD_HAS_FORTRAN)
+  add_executable(example_fortran hamiltonian.f90)
+  target_link_libraries(example_fortran PRIVATE gridd_fortran)
+endif()

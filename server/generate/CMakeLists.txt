@@ -1,4 +1,4 @@
-add_library(generators OBJECT main.c c_header.c manual.c)
+add_library(generators OBJECT main.c c_header.c fortran.c fortran_types.c manual.c)
 target_link_libraries(generators PUBLIC operations)
 add_executable(generate)
 target_link_libraries(generate PRIVATE generators)

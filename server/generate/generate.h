@@ -9,5 +9,8 @@
 
 void emit_c_header(void);
 void emit_manual(void);
+/* The hand-written parts of the Fortran source go between these two. */
+void emit_fortran_constants(void);
+void emit_fortran_module(void);
 
 #endif

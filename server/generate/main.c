@@ -24,10 +24,14 @@ int main(int argc, char **argv) {
         emit_c_header();
     } else if (strcmp(what, "manual") == 0) {
         emit_manual();
+    } else if (strcmp(what, "fortran-constants") == 0) {
+        emit_fortran_constants();
+    } else if (strcmp(what, "fortran") == 0) {
+        emit_fortran_module();
     } else if (strcmp(what, "json") == 0) {
         done = emit_json_header();
     } else {
-        (void)fputs("usage: generate c | json | manual\n", stderr);
+        (void)fputs("usage: generate c | json | manual | fortran-constants | fortran\n", stderr);
         return 2;
     }
     return done && fflush(stdout) == 0 && !ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;

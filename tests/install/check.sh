@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Installs a build, moves the tree, and uses it as a stranger would: check.sh BUILD_DIR LIBDIR
+# FC is the build's Fortran compiler, or empty.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
-example=$here/../../client/examples/hamiltonian.c
+examples=$here/../../client/examples
 scratch=$(mktemp -d /tmp/gridd-test-XXXXXX)
-trap 'kill $(jobs -p) 2>/dev/null || true; rm -rf "$scratch"' EXIT
+trap 'rm -rf "$scratch"' EXIT
 prefix=$scratch/moved
 lib=$prefix/$2
 
@@ -39,6 +40,18 @@ if objdump -p "$prefix"/bin/* "$lib"/*.so | grep -E '^ *R(UN)?PATH' | grep -F -e
     fail "a search path leads to the build, the checkout or the first prefix"
 fi
 
+if ldd "$prefix"/bin/* | grep -F -e "$1" -e "${here%/*/*}" -e /.deps/ -e 'not found'; then
+    fail "a program needs the build or the checkout"
+fi
+if find "$lib/gridd" -type l -o -name 'libgomp*' -o -name 'libomp*' -o -name 'libcmocka*' | grep .; then
+    fail "lib/gridd holds a link, an OpenMP runtime or the tests' library"
+fi
+for library in "$lib"/gridd/lib*; do
+    [[ -e $library ]] || continue
+    origin=$(grep -lF "${library##*/}" "$prefix"/share/doc/gridd/licenses/*/ORIGIN) || fail "$library has no origin"
+    [[ $(ls "${origin%/*}") != ORIGIN ]] || fail "$library has no licence"
+done
+
 echo "-- The libraries"
 nm --dynamic --defined-only --format=just-symbols "$lib/libgridd.so" |
     all_match '^gridd_[a-z]' "libgridd.so exports more than the API"
@@ -60,26 +73,31 @@ strict=(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wcast-qual -Werror -O2 "
 echo "-- Building through pkg-config and through CMake"
 read -ra shared < <(pkg-config --libs gridd)
 read -ra static < <(pkg-config --libs --static gridd)
-"${CC:-cc}" "$example" "${cflags[@]}" "${shared[@]}" -Wl,-rpath,"$lib" -lm -o "$scratch/with_gridd"
-"${CC:-cc}" "$example" "${cflags[@]}" "${static[@]/#-lgridd/-l:libgridd.a}" -o "$scratch/with_gridd_static"
-cmake -S "$here" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$prefix" --log-level=WARNING
+"${CC:-cc}" "$examples/hamiltonian.c" "${cflags[@]}" "${shared[@]}" -Wl,-rpath,"$lib" -lm -o "$scratch/with_gridd"
+"${CC:-cc}" "$examples/hamiltonian.c" "${cflags[@]}" "${static[@]/#-lgridd/-l:libgridd.a}" -o "$scratch/with_gridd_static"
+"${CXX:-c++}" "$examples/momentum.cpp" "${cflags[@]}" "${shared[@]}" -Wl,-rpath,"$lib" -o "$scratch/with_cxx"
+configure=(cmake -S "$here" -B "$scratch/cmake" -DCMAKE_PREFIX_PATH="$prefix" -DWITH_FORTRAN="${FC:+ON}")
+"${configure[@]}" --log-level=WARNING
 cmake --build "$scratch/cmake"
+programs=("$scratch"/{,cmake/}with_{gridd,gridd_static,cxx})
+
+if [[ ${FC:-} ]]; then
+    echo "-- Building Fortran, with the installed module and from its source"
+    read -ra fortran < <(pkg-config --cflags --libs gridd-fortran)
+    "$FC" "$examples/hamiltonian.f90" "${fortran[@]}" -Wl,-rpath,"$lib" -o "$scratch/with_fortran"
+    [[ ! -e $scratch/cmake/libgridd_fortran.a ]] || fail "CMake passed over the installed module"
+    mv "$scratch/cmake/with_fortran" "$scratch/cmake/with_installed_module"
+    "${configure[@]}" -DGRIDD_FORTRAN_FROM_SOURCE=ON --log-level=WARNING
+    cmake --build "$scratch/cmake"
+    [[ -e $scratch/cmake/libgridd_fortran.a ]] || fail "CMake did not build the module's source"
+    programs+=("$scratch"/{,cmake/}with_fortran "$scratch/cmake/with_installed_module")
+fi
 
 echo "-- Running"
-export GRIDD_URL=ipc://$scratch/socket
-"$prefix/bin/gridd" --listen "$GRIDD_URL" --devices cpu &
-daemon=$!
-until "$prefix/bin/gridctl" status >/dev/null 2>&1; do
-    kill -0 $daemon
-    sleep 0.05
-done
 for folder in "$scratch" "$scratch/cmake"; do
     needed_by "$folder/with_gridd_static" | all_match '^(ld-|lib[^g])' "the static build needs libgridd.so"
-    "$folder/with_gridd"
-    "$folder/with_gridd_static"
 done
-kill $daemon
-wait $daemon
+printf '%s\0' "${programs[@]}" | "$here/../with-daemon.sh" "$prefix/bin" xargs -0 -n1 env
 
 echo "-- Running with a private daemon, which the library finds from its own place"
 unset GRIDD_URL GRIDD_DAEMON

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Runs a command beside a daemon of its own: with-daemon.sh BIN_DIR COMMAND...
+set -euo pipefail
+
+folder=$(mktemp -d /tmp/gridd-test-XXXXXX)
+export GRIDD_URL=ipc://$folder/socket
+devices=${GRIDD_DEVICE:+auto}
+"$1/gridd" --listen "$GRIDD_URL" --devices "${devices:-cpu}" &
+daemon=$!
+trap 'kill $daemon 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
+until "$1/gridctl" --device cpu status >/dev/null 2>&1; do
+    kill -0 $daemon
+    sleep 0.05
+done
+"${@:2}"
