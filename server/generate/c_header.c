@@ -93,9 +93,9 @@ static void emit_default(const struct op_param *param) {
     if (is_pointer(param) || (absent && (param->choices || param->type == PARAM_INT)))
         EMIT("%s", absent_value(param));
     else if (param->type == PARAM_SHAPE)
-        EMIT("gridd__no_shape()");
+        EMIT("gridd_detail_no_shape()");
     else if (param->type == PARAM_NUMBER && absent)
-        EMIT("gridd__no_number()");
+        EMIT("gridd_detail_no_number()");
     else if (param->type == PARAM_NUMBER)
         EMIT("gridd_real(%.17g)", param->fallback);
     else if (param->type == PARAM_BOOL)
@@ -167,9 +167,10 @@ static void emit_param_arg(const struct op *op, const struct op_param *param) {
     const bool optional = param->presence == PARAM_OPTIONAL && param->type != PARAM_NUMBER;
     EMIT("        ");
     if (optional)
-        EMIT("gridd__arg_if(o.%s%s != %s, ", name, param->type == PARAM_SHAPE ? ".rank" : "", absent_value(param));
+        EMIT("gridd_detail_arg_if(o.%s%s != %s, ", name, param->type == PARAM_SHAPE ? ".rank" : "",
+             absent_value(param));
     if (param->type == PARAM_SHAPE) {
-        EMIT("gridd__arg_shape(\"%s\", &%s%s", name, from, name);
+        EMIT("gridd_detail_arg_shape(\"%s\", &%s%s", name, from, name);
     } else if (!is_sequence(param)) {
         EMIT("%s(\"%s\", %s%s", spellings[param->type].maker, name, from, name);
     } else {
@@ -191,7 +192,7 @@ static void emit_call(const struct op *op) {
          "        gridd_arg_output(\"%s\", o.out),\n",
          op->name, op->name, op->outputs[0].name);
     for (const struct op_output *output = op->outputs + 1; output->name; output++)
-        EMIT("        gridd__arg_further_output(\"%s\", o.%s),\n", output->name, output->name);
+        EMIT("        gridd_detail_arg_further_output(\"%s\", o.%s),\n", output->name, output->name);
     for (const struct op_input *input = op->inputs; input->name; input++)
         EMIT("        gridd_arg_input(\"%s\", %s%s),\n", input->name, input->required ? "" : "o.", input->name);
     for (int i = 0; op->params[i]; i++)
@@ -210,23 +211,23 @@ static const char preamble[] =
     "#ifndef GRIDD_OPS_H\n"
     "#define GRIDD_OPS_H\n\n"
     "#include <gridd/gridd.h>\n\n"
-    "/* Names with two underscores are not for use outside this file. */\n\n"
-    "static inline gridd_shape gridd__no_shape(void) {\n"
+    "/* Names that begin with gridd_detail_ are not for use outside this file. */\n\n"
+    "static inline gridd_shape gridd_detail_no_shape(void) {\n"
     "    gridd_shape shape = {0, {0}};\n"
     "    return shape;\n"
     "}\n\n"
-    "static inline gridd_number gridd__no_number(void) {\n"
+    "static inline gridd_number gridd_detail_no_number(void) {\n"
     "    gridd_number number = {GRIDD_ARG_ABSENT, 0, 0};\n"
     "    return number;\n"
     "}\n\n"
-    "static inline gridd_arg gridd__arg_if(bool given, gridd_arg arg) {\n"
+    "static inline gridd_arg gridd_detail_arg_if(bool given, gridd_arg arg) {\n"
     "    return given ? arg : gridd_arg_of(arg.name, GRIDD_ARG_ABSENT);\n"
     "}\n\n"
-    "static inline gridd_arg gridd__arg_shape(const char *name, const gridd_shape *shape) {\n"
+    "static inline gridd_arg gridd_detail_arg_shape(const char *name, const gridd_shape *shape) {\n"
     "    const bool valid = shape->rank >= 0 && shape->rank <= GRIDD_MAX_RANK;\n"
     "    return gridd_arg_list(name, GRIDD_ARG_INT, shape->extent, valid ? (size_t)shape->rank : 0);\n"
     "}\n\n"
-    "static inline gridd_arg gridd__arg_further_output(const char *name, const gridd_array *array) {\n"
+    "static inline gridd_arg gridd_detail_arg_further_output(const char *name, const gridd_array *array) {\n"
     "    return array ? gridd_arg_output(name, *array) : gridd_arg_of(name, GRIDD_ARG_ABSENT);\n"
     "}\n\n";
 
