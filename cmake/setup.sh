@@ -39,6 +39,7 @@ is_present() {
         pkg-config --atleast-version="$least" "$name" &&
             [[ $(pkg-config --variable="${name}_config" "$name") == *USE_OPENMP=1* ]]
         ;;
+    cuda-header:*) [[ ! -x $conda_prefix/bin/nvcc ]] || compgen -G "$conda_prefix/targets/*/include/$name" ;;
     cmake:*) has_cmake_package "$name" "$least" ;;
     esac >/dev/null 2>&1
 }
@@ -105,7 +106,7 @@ install_missing '^(program|python):' "$@"
 for compiler in "$conda_prefix"/bin/*-conda-linux-gnu-gfortran; do
     [[ ! -x $compiler ]] || ln -sf "${compiler##*/}" "$conda_prefix/bin/gfortran"
 done
-install_missing '^(cmake|pkg-config|openmp-build):' "$@"
+install_missing '^(cmake|pkg-config|openmp-build|cuda-header):' "$@"
 mapfile -t python_tools < <(dependencies_of "$@" | awk '$2 == "pypi" { print $1 }')
 if ((${#python_tools[@]})); then
     pip_install "$venv" "${python_tools[@]}"
