@@ -31,6 +31,7 @@ install(DIRECTORY ${GRIDD_LICENCES} TYPE DOC)
 install(FILES include/gridd/gridd.h include/gridd/types.h ${GRIDD_GENERATED}/gridd/ops.h ${GRIDD_GENERATED}/gridd.f90
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gridd)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA) # manual pages and completion
 
 set(fortran_modules ${GRIDD_PRIVATE_LIBDIR}/fortran)
 if(GRIDD_HAS_FORTRAN)

@@ -44,7 +44,7 @@ check clang-format with_sources '*.c *.h *.cpp *.hpp *.cu *.cuh' clang-format --
 check ruff ruff check
 check 'ruff format' ruff format --check
 check mypy mypy
-check shellcheck with_sources 'dev .ci/run *.sh' shellcheck
+check shellcheck with_sources 'dev .ci/run *.sh *.bash' shellcheck
 check clang-tidy tidy_c_and_cxx
 if command -v nvcc >/dev/null; then
     check 'clang-tidy, CUDA' tidy_cuda

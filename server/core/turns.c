@@ -63,6 +63,7 @@ void seat_begin_work(struct seat *seat) {
         take_turn(seat, true);
     seat->working = true;
     seat->working_since = clock_now();
+    seat->busy -= seat->working_since;
 }
 
 static void advance_clock(struct turns *turns, int64_t used) {
@@ -88,10 +89,16 @@ void seat_end_work(struct seat *seat, bool paused) {
         return;
     const int64_t spent = clock_now() - seat->working_since;
     seat->working = false;
+    seat->busy += seat->working_since + spent;
     seat->heavy = paused || spent > SLICE;
     if (!seat->has_turn)
         return;
     seat->used += spent;
     advance_clock(seat->turns, seat->used);
     pass_turn(seat);
+}
+
+int64_t seat_busy_time(const struct seat *seat) {
+    const int64_t busy = seat->busy;
+    return busy < 0 ? busy + clock_now() : busy;
 }

@@ -29,6 +29,9 @@ struct seat {
     bool working, heavy, has_turn;
     int64_t used, working_since;
     int64_t waited; /* for the turn, in all */
+    /* All its working time; while it works, that less the start of this stretch, and so negative. One number, so that
+     * another thread never sees a stretch twice or not at all. */
+    atomic_int_least64_t busy;
 };
 
 void turns_init(struct turns *turns, bool always_needed);
@@ -41,5 +44,8 @@ void seat_begin_work(struct seat *seat);
 bool seat_should_pause(struct seat *seat);
 /* When the session's kernels are done. `paused` says that it has more to do. */
 void seat_end_work(struct seat *seat, bool paused);
+
+/* How long the session has had work on the device, so far. From any thread. */
+int64_t seat_busy_time(const struct seat *seat);
 
 #endif

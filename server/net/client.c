@@ -1,8 +1,11 @@
 #include "client.h"
+#include "clock.h"
 #include "log.h"
 #include "messages.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct exchange *dequeue(struct client *client) {
     pthread_mutex_lock(&client->lock);
@@ -59,6 +62,26 @@ static bool rest(struct inbox *inbox) {
 
 /* ---- On the loop ---- */
 
+static struct identity identify(nng_pipe pipe) {
+    uint64_t uid = 0, pid = 0;
+    if (nng_pipe_get_uint64(pipe, NNG_OPT_PEER_UID, &uid) != 0 ||
+        nng_pipe_get_uint64(pipe, NNG_OPT_PEER_PID, &pid) != 0)
+        return (struct identity){0};
+    struct identity identity = {.is_known = true, .uid = (uid_t)uid, .pid = (pid_t)pid};
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/%d/comm", identity.pid);
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return identity;
+    const ssize_t bytes = read(file, identity.program, sizeof identity.program);
+    close(file);
+    identity.program[bytes > 0 ? bytes - 1 : 0] = '\0'; /* the end of the line */
+    for (char *c = identity.program; *c; c++) /* a process names itself, and others' terminals show the name */
+        if (*c < ' ' || *c > '~')
+            *c = '?';
+    return identity;
+}
+
 struct client *client_open(struct transport *transport, nng_pipe pipe, struct device *device,
                            struct pinned_budget *budget) {
     struct client *client = calloc(1, sizeof *client);
@@ -72,6 +95,9 @@ struct client *client_open(struct transport *transport, nng_pipe pipe, struct de
     client->inbox = (struct inbox){take, answer, rest, is_local};
     client->transport = transport;
     client->pipe = pipe;
+    if (is_local)
+        client->identity = identify(pipe);
+    client->opened_at = clock_now();
     client->cutoff = UINT64_MAX;
     pthread_mutex_init(&client->lock, NULL);
     device->sessions++;

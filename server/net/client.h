@@ -5,12 +5,23 @@
 #include "ring.h"
 #include "transport.h"
 
+/* Who is at the other end. Only a local socket tells. */
+struct identity {
+    bool is_known;
+    uid_t uid;
+    pid_t pid;        /* 0 if it is outside the daemon's PID namespace */
+    char program[16]; /* printable ASCII, or "" */
+};
+
 struct client {
     struct inbox inbox; /* first, so that it leads here */
     struct session *session;
     struct transport *transport;
     nng_pipe pipe;
     uint8_t token[WIRE_TOKEN_BYTES];
+
+    struct identity identity;
+    int64_t opened_at;
 
     /* The loop's. */
     struct client *next;

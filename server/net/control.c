@@ -30,7 +30,7 @@ static gridd_status answer_query(const struct control *control, struct exchange 
     struct request *request = &exchange->request;
     char *json = NULL;
     if (strcmp(topic, "status") == 0)
-        json = status_json(control->options, control->stopping, control->uptime_seconds);
+        json = status_json(control, *exchange->client);
     else if (strcmp(topic, "operations") == 0)
         json = op_table_json();
     else

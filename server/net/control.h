@@ -8,6 +8,7 @@
 struct control {
     const struct service_options *options;
     struct transport *transport;
+    const struct client *clients;
     bool stopping;
     double uptime_seconds;
 };

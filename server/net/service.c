@@ -103,7 +103,7 @@ static gridd_status enqueue(struct service *service, struct exchange *exchange, 
 }
 
 static void answer_at_once(struct service *service, struct exchange *exchange, const struct wire_command *command) {
-    const struct control control = {&service->options, service->transport, service->phase != SERVING,
+    const struct control control = {&service->options, service->transport, service->clients, service->phase != SERVING,
                                     (double)(uv_now(&service->loop) - service->started_at) / 1000};
     if (control_answer(&control, exchange, command) != GRIDD_OK || command->code != WIRE_HELLO)
         return;

@@ -1,15 +1,38 @@
 #include "status.h"
+#include "clock.h"
 
 #include <jansson.h>
 #include <unistd.h>
 
-char *status_json(const struct service_options *options, bool stopping, double uptime_seconds) {
+enum { MOST_CLIENTS_LISTED = 4096 }; /* more would not fit into one message */
+
+static json_t *describe_client(const struct client *client, bool is_asking) {
+    const struct identity *who = &client->identity;
+    const struct session *session = client->session;
+    return json_pack(
+        "{si sb so? so? ss? ss sI sI sI sf sf}", "id", nng_pipe_id(client->pipe), "asking", is_asking, "uid",
+        who->is_known ? json_integer(who->uid) : NULL, "pid", who->pid ? json_integer(who->pid) : NULL, "program",
+        who->program[0] ? who->program : NULL, "device", session->device->name, "arrays", (json_int_t)session->arrays,
+        "bytes_in_use", (json_int_t)session->bytes_in_use, "jobs", (json_int_t)session->jobs_through, "busy_seconds",
+        1e-9 * (double)seat_busy_time(&session->seat), "age_seconds", 1e-9 * (double)(clock_now() - client->opened_at));
+}
+
+static json_t *describe_clients(const struct client *first, const struct client *asking) {
+    json_t *list = json_array();
+    for (const struct client *client = first; client && json_array_size(list) < MOST_CLIENTS_LISTED;
+         client = client->next)
+        json_array_append_new(list, describe_client(client, client == asking));
+    return list;
+}
+
+char *status_json(const struct control *control, const struct client *asking) {
+    const struct service_options *options = control->options;
     const struct devices *devices = options->devices;
     json_t *list = json_array(), *urls = json_array();
     for (int i = 0; i < options->address_count; i++)
         json_array_append_new(urls, json_string(options->addresses[i].url));
     json_int_t sessions = 0, arrays = 0, jobs_done = 0, jobs_failed = 0;
-    bool ready = !stopping;
+    bool ready = !control->stopping;
     for (const struct device *device = devices->at; device < devices->at + devices->count; device++) {
         sessions += device->sessions;
         arrays += (json_int_t)device->arrays;
@@ -22,11 +45,12 @@ char *status_json(const struct service_options *options, bool stopping, double u
                                               "bytes_total", (json_int_t)device->backend->memory_bytes));
     }
     json_t *gpu_absent = devices->gpu_absent[0] ? json_string(devices->gpu_absent) : NULL;
-    json_t *status = json_pack("{sb ss si sf sI sI sI sI sI sI so? so so}", "ready", ready, "version", GRIDD_VERSION,
-                               "pid", (int)getpid(), "uptime_seconds", uptime_seconds, "sessions", sessions, "arrays",
-                               arrays, "jobs_done", jobs_done, "jobs_failed", jobs_failed, "pinned_bytes",
-                               (json_int_t)devices->pinned.bytes, "pinned_limit", (json_int_t)devices->pinned.limit,
-                               "gpu_absent", gpu_absent, "urls", urls, "devices", list);
+    json_t *status =
+        json_pack("{sb ss si sf sI sI sI sI sI sI so? so so so}", "ready", ready, "version", GRIDD_VERSION, "pid",
+                  (int)getpid(), "uptime_seconds", control->uptime_seconds, "sessions", sessions, "arrays", arrays,
+                  "jobs_done", jobs_done, "jobs_failed", jobs_failed, "pinned_bytes", (json_int_t)devices->pinned.bytes,
+                  "pinned_limit", (json_int_t)devices->pinned.limit, "gpu_absent", gpu_absent, "urls", urls, "devices",
+                  list, "clients", describe_clients(control->clients, asking));
     char *text = json_dumps(status, JSON_COMPACT | JSON_REAL_PRECISION(12));
     json_decref(status);
     return text;

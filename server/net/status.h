@@ -1,9 +1,9 @@
 #ifndef NET_STATUS_H
 #define NET_STATUS_H
 
-#include "service.h"
+#include "control.h"
 
 /* The answer to the query "status", as JSON text for the caller to free; NULL if memory is short. */
-char *status_json(const struct service_options *options, bool stopping, double uptime_seconds);
+char *status_json(const struct control *control, const struct client *asking);
 
 #endif

@@ -130,7 +130,8 @@ def test_wrong_usage(offline, line, cause):
 
 def test_help_needs_no_daemon_and_covers_every_flag(offline):
     assert re.fullmatch(r"gridctl \d+\.\d+\.\d+\n", offline("--version").stdout)
-    assert "usage: gridctl" in offline("help").stdout == offline("--help").stdout == offline("run", "-h").stdout
+    assert "usage: gridctl" in offline("help").stdout == offline("--help").stdout
+    assert "--out-dir" in offline("run", "-h").stdout == offline("help", "run").stdout
     operations = json.loads(offline("ops", "--json").stdout)
     names = [operation["name"] for operation in operations]
     assert {"stencil", "laplace", "gradient", "scatter", "gather"} <= set(names)
