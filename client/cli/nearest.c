@@ -1,9 +1,9 @@
 #include "nearest.h"
 
 #include "json_fields.h"
-#include "report.h"
 
 #include <ctype.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 enum { LONGEST_NAME = 64, LONGEST_LIST = 400, TOO_FAR = 1000 };
@@ -116,4 +116,15 @@ char *suggest_name(const char *typed, const json_t *names) {
     }
     json_decref(list);
     return text;
+}
+
+outcome refuse_unknown(const char *typed, const json_t *names, const char *format, ...) {
+    char complaint[1024], *advice = suggest_name(typed, names);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(complaint, sizeof complaint, format, arguments);
+    va_end(arguments);
+    say("%s; %s", complaint, advice);
+    free(advice);
+    return FAILED;
 }

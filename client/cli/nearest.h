@@ -2,6 +2,8 @@
 #ifndef GRIDCTL_NEAREST_H
 #define GRIDCTL_NEAREST_H
 
+#include "report.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -18,5 +20,9 @@ const char *nearest_name(const char *typed, const json_t *names);
 
 /* The end of a message: `did you mean "radius"?`, or else `there are: ...` with the names. The caller frees it. */
 char *suggest_name(const char *typed, const json_t *names);
+
+/* Prints the complaint, and the nearest of `names` to `typed`. */
+outcome refuse_unknown(const char *typed, const json_t *names, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 #endif

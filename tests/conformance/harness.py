@@ -98,7 +98,7 @@ class Gridctl:
 
     def refusal(self, op, inputs, params, outputs=("y",)):
         self.write_job(op, inputs, params, outputs)
-        return self.refuses("run", "job.json")
+        return self.refuses("run", "job.json", "--convert=false")  # so that the daemon judges the dtypes
 
 
 def to_json(value):

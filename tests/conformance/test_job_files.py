@@ -8,7 +8,7 @@ import stat
 
 import numpy as np
 import pytest
-from harness import assert_same, wait_until
+from harness import WRONG_USAGE, assert_same, wait_until
 
 JOB = {
     "op": "scatter",
@@ -54,49 +54,161 @@ def test_a_list_may_mix_reals_and_pairs(gridctl):
     assert_same(y, np.array([[[1, 0.5, 2j]]]))
 
 
-def test_a_file_saved_on_windows(gridctl):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows(gridctl, encoding):
     job = write_job(gridctl)
-    (gridctl.folder / job).write_text(json.dumps(JOB, indent="\t"), encoding="utf-8-sig", newline="\r\n")
+    (gridctl.folder / job).write_text(json.dumps(JOB, indent="\t"), encoding=encoding, newline="\r\n")
     gridctl("run", job)
     assert_same(gridctl.load("y"), SUMS)
 
 
+TYPED = """{
+  "op": "scatter",
+  "params": {
+    "shape": [3],
+    "reduce": "add"
+  },
+  "inputs": {
+    "index": "index.npy",
+    "values": "values.npy"
+  },
+  "outputs": {
+    "y": "y.npy"
+  }
+}
+"""
+
+
+def type_job(gridctl, old, new):
+    assert old in TYPED
+    job = write_job(gridctl)
+    (gridctl.folder / job).write_text(TYPED.replace(old, new), errors="surrogateescape")
+    return job
+
+
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("old", "new"),
     [
-        ("", "line 1"),
-        ('{\n"op": "scatter",\n"params": {"shape": [3],}\n}', "line 3"),
-        ('{"op": "scatter",\n"op": "gather"}', "line 2"),
-        ('{"params": {"fill": 1, "fill": 2}}', "duplicate"),
-        ('{"params": {"fill": NaN}}', '"nan"'),
-        ('{"params": {"fill": -Infinity}}', '"-inf"'),
-        ('{"params": {"shape": [3,]}}', "no comma"),
-        ('{"op": "scatter",}', "no comma"),
-        ("// sums\n{}", "no comments"),
-        ("[" * 100_000, "depth"),
-        ("[]", "object"),
-        ("{}", '"op"'),
-    ],
-    ids=[
-        "empty",
-        "comma",
-        "two ops",
-        "two fills",
-        "nan",
-        "infinity",
-        "comma in a list",
-        "last comma",
-        "comment",
-        "deep",
-        "list",
-        "no op",
+        ('"', "'"),
+        ("\n", "\r"),
+        ("\n", ' // a comment, with a " and a }\n'),
+        ("\n", " # a comment\n"),
+        ("  ", "\N{NO-BREAK SPACE} "),
+        ('"add"', '/* two\nlines */ "ADD",'),
+        ("[3]", "[3,]"),
+        ("[3]", "(3,)"),
+        ("[3]", "[+3.]"),
+        ("[3]", "[.3D1]"),
+        ("[3]", '"3"'),
+        ('"op": "scatter"', '"OP": "Scatter"'),
+        ('"params"', "Params"),
+        ('"index":', '"Index":'),
+        ('"y":', '"Y":'),
+        ('"add"', '"add", "Out-Of-Range": "Drop", "fill": None, deterministic: False'),
+        ('"add"', '"add", "deterministic": "false"'),
+        ('"values.npy"', '{"File": "v\\u0061lues.npy"}, "base": null'),
     ],
 )
-def test_broken_json(offline, text, cause):
-    (offline.folder / "job.json").write_text(text)
-    message = offline.refuses("run", "job.json")
-    assert "job.json" in message
+def test_what_people_type_works(gridctl, old, new):
+    gridctl("run", type_job(gridctl, old, new))
+    assert_same(gridctl.load("y"), SUMS)
+
+
+def test_what_python_prints_works(gridctl):
+    gridctl.save(x=np.array([[[1, 0, 0]]], complex))
+    params = {"offsets": [(0, 0, 0), (0, 0, 1)], "coefficients": (1 + 2j, -3j), "alpha": 2 + 0j}
+    job = {"op": "stencil", "params": params, "inputs": {"x": "x.npy"}, "outputs": {"y": "it's.npy"}}
+    (gridctl.folder / "job.json").write_text(repr(job))
+    gridctl("run", "job.json")
+    assert_same(gridctl.load("it's"), np.array([[[2 + 4j, 0, -6j]]]))
+
+
+@pytest.mark.parametrize("fill", [np.nan, -np.inf])
+def test_numbers_that_json_lacks(gridctl, fill):
+    gridctl("run", write_job(gridctl, params={"shape": [3], "fill": fill}))
+    assert_same(gridctl.load("y"), np.array([2, fill, 4], np.float32))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "cause"),
+    [
+        (TYPED, "", 1, "empty"),
+        (TYPED, "[]", 1, "object"),
+        (TYPED, "{}", 1, '"op"'),
+        (TYPED, "[" * 100_000, 1, "depth"),
+        (TYPED, TYPED + "}", 15, "spare }"),
+        (TYPED, TYPED[:-2], 14, "ends too soon"),
+        ("[3],", "[3]", 5, "comma after the entry on line 4"),
+        ("[3],", "[3,", 5, "] for line 4"),
+        ("[3]", "[3,,4]", 4, "expected a value"),
+        ("[3]", "3,5", 4, "decimals with a point"),
+        ("[3]", "[1e999]", 4, "1e999"),
+        ('"add"', "add", 5, "needs quotes"),
+        ('"add"', '"add', 5, "not closed"),
+        ('"add"', "\u201cadd\u201d", 5, "curly quote"),
+        ('"add"', '/* "add"', 5, "/*"),
+        ('"reduce":', '"reduce" =', 5, "colon"),
+        ('"index.npy"', '"data\\index.npy"', 8, "write / for"),
+        ('"index.npy"', '"caf\udce9.npy"', 8, "UTF-8"),
+        ('"reduce"', '"shape"', 5, "duplicate"),
+        ('"reduce"', '"Shape"', 5, 'duplicate of "shape" on line 4'),
+        ('"scatter"', '"scater"', 2, 'did you mean "scatter"?'),
+        ('"scatter"', '"laplacian"', 2, 'did you mean "laplace"?'),
+        ('"op"', '"operation"', 2, 'did you mean "op"?'),
+        ('"params"', '"parameters"', 3, 'did you mean "params"?'),
+        ('"outputs"', '"output"', 11, 'did you mean "outputs"?'),
+        ('"reduce"', '"redcue"', 5, 'did you mean "reduce"?'),
+        ('"add"', '"maximum"', 5, 'did you mean "max"?'),
+        ('"add"', '"total"', 5, "there are: add, sub"),
+        ('"values":', '"value":', 9, 'did you mean "values"?'),
+        ('"y":', '"counts":', 12, 'did you mean "count"?'),
+        ('"reduce"', '"base"', 5, 'that input goes inside "inputs"'),
+        ('"scatter",', '"scatter", "fill": 0,', 2, 'that parameter goes inside "params"'),
+        ('"values.npy"', '"gone.npy"', 9, "jobs/gone.npy: No such file"),
+        ('"values.npy"', '{"file": "values.npy",\n"colums": 1}', 10, 'did you mean "columns"?'),
+        ('"y.npy"', '"y.xls"', 12, "must end in"),
+        ('"y.npy"', '{"file": "y.png",\n"part": "imaginary"}', 13, 'did you mean "imag"?'),
+        ('"y.npy"', '{"file": "y.npy", "slice": 1}', 12, "does not bear on y.npy"),
+        ('"y.npy"', '{"file": "y.png", "slice": [1, 1]}', 12, "has shape [3]"),
+        # These are found by the daemon.
+        ("[3]", "[-3]", 4, "shape has an entry that is -3"),
+        ("[3]", "[2]", 8, "index is out of range"),
+        ('"add"', '"add",\n"fill": 1e300', 6, "fill is 1e+300"),
+        (',\n    "values": "values.npy"', "", 2, "the input values is missing"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_every_mistake_has_its_line(gridctl, old, new, line, cause):
+    message = gridctl.refuses("run", type_job(gridctl, old, new))
+    assert f"job.json: line {line}: " in message
     assert cause in message
+    assert message.count("\n") == 1
+
+
+def test_the_daemons_complaint_is_traced_to_its_step(gridctl):
+    gridctl.save(u=np.ones((2, 2, 2)))
+    step = '{op: "laplace", inputs: {x: "u"}, outputs: {y: "v"}, params: {cell: "1,0,0,0,1,0,0,0,1",\n%s}},\n'
+    steps = step % "radius: 2" + step % "radius: 9"
+    (gridctl.folder / "job.json").write_text('{inputs: {u: "u.npy"}, outputs: {v: "v.npy"}, steps: [\n' + steps + "]}")
+    assert "line 5: job 2 (laplace): radius is 9" in gridctl.refuses("run", "job.json")
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("laplace x.npy --raduis 2", "did you mean --radius?"),
+        ("laplace x.npy --Cell=1", "did you mean --cell?"),
+        ("laplace -radius 2 x.npy", "did you mean --radius?"),
+        ("laplace x.npy --output y.npy", "did you mean -o?"),
+        ("laplace x.npy --boundary zero,periodc,zero", 'did you mean "periodic"?'),
+        ("scatter i.npy v.npy --outofrange drop", "did you mean --out-of-range?"),
+        ("run --outdir a job.json", "did you mean --out-dir?"),
+        ("run job.json --decimal coma", 'did you mean "comma"?'),
+        ("gather x.npy i.npy -o y.npy --slice 1", "--slice bears on none of the outputs"),
+    ],
+)
+def test_a_misspelt_flag_gets_the_nearest(offline, line, advice):
+    assert advice in offline.refuses(*line.split(), status=WRONG_USAGE)
 
 
 @pytest.mark.parametrize(
@@ -110,16 +222,16 @@ def test_broken_json(offline, text, cause):
         ({"inputs": {"index": "gone.npy"}}, "jobs/gone.npy"),
         ({"outputs": {}}, '"outputs"'),
         ({"outputs": {"y": ""}}, '"y"'),
-        ({"outputs": {"y": "y.png"}}, "end in .npy"),
+        ({"outputs": {"y": "y.jpg"}}, "end in .npy"),
         ({"outputs": {"y": "y.npy", "count": "y.npy"}}, "same file"),
         ({"outputs": {"y": "y.npy", "count": "./new/../y.npy"}}, "same file"),
         ({"params": {"shape": {"n": 3}}}, "shape"),
         ({"params": {"shape": [3, "4"]}}, 'entry 2 is "4"'),
         ({"params": {"shape": [None]}}, "entry 1 is null"),
         ({"params": {"shape": [2**53 + 1, 1.0]}}, "shape"),
-        ({"params": {"cell": [[1, 2, 3], [1, 2]]}}, "row 2"),
-        ({"params": {"cell": [[[1]]]}}, "cell"),
-        ({"params": {"coefficients": [1, [1, 2, 3]]}}, "entry 2"),
+        ({"params": {"shape": [[1, 2, 3], [1, 2]]}}, "row 2"),
+        ({"params": {"shape": [[[1]]]}}, "shape must hold"),
+        ({"params": {"shape": [1, [1, 2, 3]]}}, "entry 2"),
     ],
 )
 def test_a_wrong_job_is_named_without_a_daemon(offline, changes, cause):

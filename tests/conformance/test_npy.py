@@ -38,6 +38,20 @@ def test_types_and_orders(gridctl, rng, dtype, byte_order, layout):
     assert_same(read_back(gridctl, as_bytes(x.astype(x.dtype.newbyteorder(byte_order), order=layout)), 3), x)
 
 
+@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("byte_order", "<>")
+def test_other_integers_are_widened(gridctl, rng, dtype, byte_order):
+    limits = (0, 1) if dtype == "?" else (np.iinfo(dtype).min, min(np.iinfo(dtype).max, 2**63 - 1))
+    x = np.append(limits, rng.integers(*limits, 10, endpoint=True)).reshape(3, 4)
+    found = read_back(gridctl, as_bytes(x.astype(byte_order + dtype, order="F")), 3)
+    assert_same(found, x.astype("i8" if dtype in ("u4", "u8") else "i4"))
+
+
+def test_every_float16(gridctl):
+    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    assert_same(read_back(gridctl, as_bytes(x), len(x)), x.astype(np.float32))
+
+
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)], ids=str)
 def test_versions(gridctl, rng, version):
     x = random_array(rng, (2, 3), "float32")
@@ -88,9 +102,8 @@ BROKEN = {
     "no shape": (with_header("{'descr': '<f8', 'fortran_order': False}"), "shape"),
     "two shapes": (with_shape("(1,), 'shape': (1,)", bytes(8)), "repeated"),
     "unclosed": (with_header("{'descr': '<f8"), "header"),
-    "float16": (as_bytes(np.ones(4, np.float16)), "dtype '<f2'"),
-    "unsigned": (as_bytes(np.ones(4, np.uint32)), "dtype '<u4'"),
-    "bool": (as_bytes(np.ones(4, bool)), "dtype '|b1'"),
+    "past int64": (as_bytes(np.array([[1, 2], [2**63, 4]], np.uint64, order="F")), "[1, 0] is 9223372036854775808"),
+    "texts": (as_bytes(np.array(["a"])), "dtype '<U1'"),
     "objects": (as_bytes(np.array([None])), "dtype '|O'"),
     "records": (as_bytes(np.ones(4, [("a", "f8")])), "structured dtype"),
 }
@@ -120,7 +133,7 @@ def pipe_of(content):
 def test_input_from_a_pipe(gridctl):
     gridctl.save(index=np.arange(4))
     command = ["gather", "/dev/stdin", "index.npy", "-o", "y.npy"]
-    for content, cause in (GOOD[:-1], "truncated"), (GOOD + b"\n", "trailing"):
+    for content, cause in (GOOD[:-1], "truncated"), (GOOD + b"\n", "trailing"), (with_shape((2**50,)), "truncated"):
         with pipe_of(content) as pipe:
             assert cause in gridctl.refuses(*command, stdin=pipe)
     with pipe_of(GOOD) as pipe:

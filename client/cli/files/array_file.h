@@ -2,31 +2,43 @@
 #ifndef GRIDCTL_ARRAY_FILE_H
 #define GRIDCTL_ARRAY_FILE_H
 
-#include "report.h"
+#include "files/file_options.h"
+#include "files/frame.h"
+#include "files/text.h"
 
-#include <gridd/types.h>
-#include <stdio.h>
+/* An input or output of a job. */
+struct array_file {
+    const char *name; /* of the array */
+    char *path;       /* "-" is standard input or output */
+    size_t line;      /* where a job file names it, or 0 */
+    struct file_options options;
+    struct host_array array;
 
-/* In C order and this machine's byte order. The holder frees `data`. */
-struct host_array {
-    gridd_dtype dtype;
-    gridd_shape shape;
-    void *data;
+    struct cube_header *cube; /* of an input that is a cube file */
+    struct frame frame;       /* of an output */
+    json_t *facts;            /* what the writer of an output has to tell, or NULL */
 };
 
-static inline size_t host_array_bytes(const struct host_array *array) {
-    return (size_t)gridd_array_bytes(array->dtype, &array->shape);
-}
+void free_array_file(struct array_file *file);
 
-/* Sets `data` to fit the type and shape. `path` names the array if there is no room. */
-outcome allocate_host_array(const char *path, struct host_array *array);
+/* In any letter case. */
+bool has_suffix(const char *path, const char *suffix);
 
-outcome read_array_file(const char *path, struct host_array *array);
+/* What the name says, or else the options. */
+enum file_format input_format(const struct array_file *file);
 
-/* Writes an array to an open file; false, with errno set, if that failed. */
-typedef bool array_writer(FILE *file, const struct host_array *array);
+/* What the name says. Standard output gets a table. */
+enum file_format output_format(const char *path);
 
-/* Picks the format by the file's name. */
-outcome choose_array_writer(const char *path, array_writer **writer);
+/* `text` holds the file's bytes if an earlier input has read the same one, and is otherwise empty. It is left with them
+ * if the file is text; the caller frees them. */
+outcome read_array_file(struct array_file *file, struct bytes *text);
+
+/* Refuses a name that gives no format. */
+outcome check_output_name(const char *path);
+
+/* Refuses an array that the format cannot hold, or writes it. Faults of the stream are left for the caller to find, and
+ * so is a signal, which cuts the writing short. */
+outcome write_array_file(struct array_file *file, FILE *stream);
 
 #endif

@@ -1,11 +1,13 @@
 #include "files/npy.h"
 
-#include <errno.h>
+#include "progress.h"
+
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { CACHED_ELEMENTS = 4096 };
+enum { CACHED_ELEMENTS = 4096, PIECE_BYTES = 1 << 23 };
 
 static outcome wrong_length(const char *path, size_t found, size_t wanted) {
     if (found < wanted)
@@ -22,26 +24,73 @@ static outcome check_length(const char *path, FILE *file, size_t wanted) {
     return found == wanted ? DONE : wrong_length(path, found, wanted);
 }
 
-static outcome read_elements(const char *path, FILE *file, void *data, size_t wanted) {
-    size_t found = fread(data, 1, wanted, file);
-    if (found == wanted && getc(file) != EOF)
-        found++;
-    if (ferror(file))
-        return fail("%s: %s", path, strerror(errno));
-    return found == wanted ? DONE : wrong_length(path, found, wanted);
+static outcome read_elements(const char *path, FILE *file, size_t wanted, struct host_array *array) {
+    struct bytes found;
+    const outcome result = read_bytes(path, file, wanted + 1, &found);
+    array->data = found.data;
+    return result != DONE || found.size == wanted ? result : wrong_length(path, found.size, wanted);
 }
 
-static void swap_bytes(struct host_array *array) {
-    const size_t bytes = host_array_bytes(array);
-    if (array->dtype == GRIDD_I32 || array->dtype == GRIDD_F32 || array->dtype == GRIDD_C64) {
-        uint32_t *part = array->data;
-        for (size_t i = 0; i < bytes / sizeof *part; i++)
-            part[i] = __builtin_bswap32(part[i]);
-    } else {
-        uint64_t *part = array->data;
-        for (size_t i = 0; i < bytes / sizeof *part; i++)
-            part[i] = __builtin_bswap64(part[i]);
+static void swap_bytes(void *data, size_t bytes, size_t part_bytes) {
+    for (size_t i = 0; i < bytes / part_bytes; i++) {
+        if (part_bytes == 2)
+            ((uint16_t *)data)[i] = __builtin_bswap16(((uint16_t *)data)[i]);
+        else if (part_bytes == 4)
+            ((uint32_t *)data)[i] = __builtin_bswap32(((uint32_t *)data)[i]);
+        else if (part_bytes == 8)
+            ((uint64_t *)data)[i] = __builtin_bswap64(((uint64_t *)data)[i]);
     }
+}
+
+/* A sign, five bits of exponent and ten of fraction. */
+static float from_half(uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float size = exponent ? ldexpf((float)(1024 + fraction), exponent - 25) : ldexpf((float)fraction, -24);
+    if (exponent == 31)
+        size = fraction ? NAN : INFINITY;
+    return bits >> 15 ? -size : size;
+}
+
+static int32_t small_integer(enum npy_foreign type, const void *data, size_t i) {
+    switch (type) {
+    case NPY_BOOL:
+        return ((const uint8_t *)data)[i] != 0;
+    case NPY_I1:
+        return ((const int8_t *)data)[i];
+    case NPY_I2:
+        return ((const int16_t *)data)[i];
+    case NPY_U1:
+        return ((const uint8_t *)data)[i];
+    default:
+        return ((const uint16_t *)data)[i];
+    }
+}
+
+/* For every foreign type but uint64, which has the size of int64 already. */
+static outcome widen(const char *path, enum npy_foreign type, struct host_array *array) {
+    void *narrow = array->data;
+    const outcome result = allocate_host_array(path, array);
+    const size_t count = result == DONE ? host_array_elements(array) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (type == NPY_F2)
+            ((float *)array->data)[i] = from_half(((const uint16_t *)narrow)[i]);
+        else if (type == NPY_U4)
+            ((int64_t *)array->data)[i] = ((const uint32_t *)narrow)[i];
+        else
+            ((int32_t *)array->data)[i] = small_integer(type, narrow, i);
+    }
+    free(narrow);
+    return result;
+}
+
+static outcome check_unsigned(const char *path, const struct host_array *array) {
+    const uint64_t *elements = array->data;
+    const size_t count = host_array_elements(array);
+    for (size_t i = 0; i < count; i++)
+        if (elements[i] > INT64_MAX)
+            return fail("%s: element %s is %llu, which the dtype int64 cannot hold; convert the data yourself", path,
+                        position_text(&array->shape, i).text, (unsigned long long)elements[i]);
+    return DONE;
 }
 
 /* A box of an array that is copied between two layouts; strides are in bytes. */
@@ -101,21 +150,29 @@ static outcome fortran_to_c_order(const char *path, struct host_array *array) {
     return result;
 }
 
-outcome read_npy(const char *path, FILE *file, struct host_array *array) {
+outcome read_npy(const char *path, FILE *file, const struct file_options *options, struct host_array *array) {
     struct npy_header header;
     if (read_npy_header(path, file, &header) != DONE)
         return FAILED;
-    *array = (struct host_array){header.dtype, header.shape, NULL};
-    const size_t bytes = host_array_bytes(array);
-    if (check_length(path, file, bytes) != DONE || allocate_host_array(path, array) != DONE ||
-        read_elements(path, file, array->data, bytes) != DONE)
+    const struct npy_type type = header.type;
+    if (type.foreign && options->convert == NO)
+        return fail("%s: gridd has no dtype '%s', and converting is turned off", path, type.code);
+    *array = (struct host_array){type.dtype, header.shape, NULL};
+    const size_t bytes = host_array_elements(array) * type.bytes;
+    if (check_length(path, file, bytes) != DONE || read_elements(path, file, bytes, array) != DONE)
         return FAILED;
     if (header.swapped)
-        swap_bytes(array);
-    return header.fortran_order && header.shape.rank > 1 && bytes > 0 ? fortran_to_c_order(path, array) : DONE;
+        swap_bytes(array->data, bytes, dtype_in(type.dtype, COMPLEXES) ? type.bytes / 2 : type.bytes);
+    if (type.foreign && type.foreign != NPY_U8 && widen(path, type.foreign, array) != DONE)
+        return FAILED;
+    if (header.fortran_order && header.shape.rank > 1 && bytes > 0 && fortran_to_c_order(path, array) != DONE)
+        return FAILED;
+    return type.foreign == NPY_U8 ? check_unsigned(path, array) : DONE;
 }
 
-bool write_npy(FILE *file, const struct host_array *array) {
+void write_npy(FILE *file, const struct host_array *array) {
     const size_t bytes = host_array_bytes(array);
-    return write_npy_header(file, array->dtype, &array->shape) && fwrite(array->data, 1, bytes, file) == bytes;
+    write_npy_header(file, array->dtype, &array->shape);
+    for (size_t at = 0; at < bytes && !ferror(file) && show_progress((double)at / (double)bytes); at += PIECE_BYTES)
+        fwrite((const char *)array->data + at, 1, bytes - at < PIECE_BYTES ? bytes - at : PIECE_BYTES, file);
 }

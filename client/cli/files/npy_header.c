@@ -10,8 +10,14 @@ enum { MAGIC_BYTES = 6, LONGEST_HEADER = 65535, HEADER_ALIGNMENT = 64, LONGEST_W
 
 static const char magic[] = "\x93NUMPY";
 static const char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
-static const char *const type_codes[] = {[GRIDD_I32] = "i4", [GRIDD_I64] = "i8", [GRIDD_F32] = "f4",
-                                         [GRIDD_F64] = "f8", [GRIDD_C64] = "c8", [GRIDD_C128] = "c16"};
+
+/* gridd's own come first, in the order of their numbers. */
+static const struct npy_type types[] = {
+    {"i4", 4, GRIDD_I32, NPY_NATIVE}, {"i8", 8, GRIDD_I64, NPY_NATIVE}, {"f4", 4, GRIDD_F32, NPY_NATIVE},
+    {"f8", 8, GRIDD_F64, NPY_NATIVE}, {"c8", 8, GRIDD_C64, NPY_NATIVE}, {"c16", 16, GRIDD_C128, NPY_NATIVE},
+    {"b1", 1, GRIDD_I32, NPY_BOOL},   {"i1", 1, GRIDD_I32, NPY_I1},     {"i2", 2, GRIDD_I32, NPY_I2},
+    {"u1", 1, GRIDD_I32, NPY_U1},     {"u2", 2, GRIDD_I32, NPY_U2},     {"u4", 4, GRIDD_I64, NPY_U4},
+    {"u8", 8, GRIDD_I64, NPY_U8},     {"f2", 2, GRIDD_F32, NPY_F2}};
 
 struct parser {
     const char *path;
@@ -55,9 +61,9 @@ static outcome parse_dtype(struct parser *parser, struct npy_header *header) {
         return expected(parser, "a dtype");
     header->swapped = descr[0] == (native_order == '<' ? '>' : '<');
     const char *code = descr[0] && strchr("<>=|", descr[0]) ? descr + 1 : descr;
-    for (int dtype = GRIDD_I32; dtype <= GRIDD_C128; dtype++) {
-        if (strcmp(code, type_codes[dtype]) == 0) {
-            header->dtype = (gridd_dtype)dtype;
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        if (strcmp(code, types[i].code) == 0) {
+            header->type = types[i];
             return DONE;
         }
     }
@@ -167,13 +173,13 @@ outcome read_npy_header(const char *path, FILE *file, struct npy_header *header)
     if (result == DONE)
         result = parse_dictionary(&(struct parser){path, text}, header);
     free(text);
-    return result == DONE && gridd_array_bytes(header->dtype, &header->shape) < 0 ? shape_overflows(path) : result;
+    return result == DONE && gridd_array_bytes(header->type.dtype, &header->shape) < 0 ? shape_overflows(path) : result;
 }
 
-bool write_npy_header(FILE *file, gridd_dtype dtype, const gridd_shape *shape) {
+void write_npy_header(FILE *file, gridd_dtype dtype, const gridd_shape *shape) {
     char text[128 + 24 * GRIDD_MAX_RANK];
     size_t length = (size_t)snprintf(text, sizeof text, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                                     native_order, type_codes[dtype]);
+                                     native_order, types[dtype - GRIDD_I32].code);
     for (int axis = 0; axis < shape->rank; axis++)
         length +=
             (size_t)snprintf(text + length, sizeof text - length, "%s%" PRId64, axis ? ", " : "", shape->extent[axis]);
@@ -183,6 +189,7 @@ bool write_npy_header(FILE *file, gridd_dtype dtype, const gridd_shape *shape) {
     const size_t before = MAGIC_BYTES + 4;
     const size_t padded = (before + length + HEADER_ALIGNMENT) / HEADER_ALIGNMENT * HEADER_ALIGNMENT - before;
     const unsigned char version_and_length[] = {1, 0, (unsigned char)padded, (unsigned char)(padded >> 8)};
-    return fputs(magic, file) >= 0 && fwrite(version_and_length, sizeof version_and_length, 1, file) == 1 &&
-           fprintf(file, "%-*s\n", (int)padded - 1, text) > 0;
+    fputs(magic, file);
+    fwrite(version_and_length, sizeof version_and_length, 1, file);
+    fprintf(file, "%-*s\n", (int)padded - 1, text);
 }

@@ -1,5 +1,9 @@
 #include "files/outputs.h"
 
+#include "blame.h"
+#include "interrupts.h"
+#include "progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -16,8 +20,8 @@ static char *parent_of(const char *path) {
     return parent;
 }
 
-static outcome cannot_write(const struct output_file *file) {
-    return fail("cannot write %s: %s", file->path, strerror(errno));
+static outcome cannot_write(const struct output_file *output) {
+    return fail("cannot write %s: %s", output->file->path, strerror(errno));
 }
 
 /* As realpath, for a path whose last parts need not exist yet. NULL, with errno set, if it never could. */
@@ -40,40 +44,45 @@ static char *resolve(const char *path) {
     return resolved;
 }
 
-/* Whether the nearest folder above `path` that exists takes new files. */
-static bool can_create(const char *path) {
+static char *existing_folder_above(const char *path) {
     char *copy = need(strdup(path));
     char *folder = dirname(copy);
     while (access(folder, F_OK) != 0 && errno == ENOENT)
         folder = dirname(folder);
-    const bool allowed = access(folder, W_OK | X_OK) == 0;
+    folder = need(strdup(folder));
     free(copy);
+    return folder;
+}
+
+static bool can_create(const char *path) {
+    char *folder = existing_folder_above(path);
+    const bool allowed = access(folder, W_OK | X_OK) == 0;
+    free(folder);
     return allowed;
 }
 
-static outcome plan_output(struct output_file *file) {
-    if (choose_array_writer(file->path, &file->write) != DONE)
-        return FAILED;
-    file->target = resolve(file->path);
-    if (!file->target || !can_create(file->target))
-        return cannot_write(file);
+static outcome find_target(struct output_file *output) {
+    output->target = resolve(output->file->path);
+    if (!output->target || !can_create(output->target))
+        return cannot_write(output);
     struct stat existing;
-    if (stat(file->target, &existing) != 0)
+    if (stat(output->target, &existing) != 0)
         return DONE;
     if (!S_ISREG(existing.st_mode))
-        return fail("cannot write %s: it exists and is not a regular file", file->path);
-    return access(file->target, W_OK) == 0 ? DONE : cannot_write(file);
+        return fail("cannot write %s: it exists and is not a regular file", output->file->path);
+    return access(output->target, W_OK) == 0 ? DONE : cannot_write(output);
 }
 
-outcome plan_outputs(struct output_file *files, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (plan_output(&files[i]) != DONE)
-            return FAILED;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (strcmp(files[earlier].target, files[i].target) == 0)
-                return fail("the outputs %s and %s are the same file; give each its own", files[earlier].path,
-                            files[i].path);
-    }
+outcome plan_output(struct output_file *outputs, size_t which) {
+    struct output_file *output = &outputs[which];
+    if (is_standard_stream(output->file->path))
+        return DONE;
+    if (check_output_name(output->file->path) != DONE || find_target(output) != DONE)
+        return FAILED;
+    for (const struct output_file *earlier = outputs; earlier < output; earlier++)
+        if (earlier->target && strcmp(earlier->target, output->target) == 0)
+            return fail("the outputs %s and %s are the same file; give each its own", earlier->file->path,
+                        output->file->path);
     return DONE;
 }
 
@@ -98,70 +107,74 @@ static mode_t permissions_for(const char *target) {
     return 0666 & ~mask;
 }
 
-static outcome write_draft(struct output_file *file) {
-    if (!make_folders_above(file->target))
-        return cannot_write(file);
-    char *folder = parent_of(file->target);
+/* In the nearest folder that exists, so that a failure leaves no new folders either. */
+static FILE *open_draft(struct output_file *output) {
+    char *folder = existing_folder_above(output->target);
     char *draft = new_text("%s/.gridctl-XXXXXX", folder);
-    free(folder);
     const int descriptor = mkostemp(draft, O_CLOEXEC);
+    free(folder);
     if (descriptor < 0) {
         free(draft);
-        return cannot_write(file);
+        return NULL;
     }
-    file->draft = draft;
-    (void)fchmod(descriptor, permissions_for(file->target)); /* some file systems have no permissions */
-    FILE *stream = need(fdopen(descriptor, "wb"));
-    const bool written = file->write(stream, &file->array) && fflush(stream) == 0 && fsync(descriptor) == 0;
-    const outcome result = written ? DONE : cannot_write(file);
-    return fclose(stream) != 0 && written ? cannot_write(file) : result;
+    output->draft = draft;
+    (void)fchmod(descriptor, permissions_for(output->target)); /* some file systems have no permissions */
+    return need(fdopen(descriptor, "wb"));
 }
 
-static outcome publish(struct output_file *file) {
-    if (rename(file->draft, file->target) != 0)
-        return cannot_write(file);
-    free(file->draft);
-    file->draft = NULL;
+static outcome write_draft(struct output_file *output) {
+    FILE *stream = open_draft(output);
+    if (!stream)
+        return cannot_write(output);
+    begin_stage("writing");
+    outcome result = write_array_file(output->file, stream);
+    if (result == DONE && !interrupt_is_waiting() &&
+        (fflush(stream) != 0 || ferror(stream) || fsync(fileno(stream)) != 0))
+        result = cannot_write(output);
+    return fclose(stream) != 0 && result == DONE ? cannot_write(output) : result;
+}
+
+static outcome make_folders(struct output_file *output) {
+    return make_folders_above(output->target) ? DONE : cannot_write(output);
+}
+
+static outcome publish(struct output_file *output) {
+    if (rename(output->draft, output->target) != 0)
+        return cannot_write(output);
+    free(output->draft);
+    output->draft = NULL;
     return DONE;
 }
 
-static volatile sig_atomic_t postponed_signal;
-
-static void postpone(int number) {
-    postponed_signal = number;
+static outcome for_each_file(outcome (*act)(struct output_file *), struct output_file *outputs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        blame_line(outputs[i].file->line);
+        if (outputs[i].target && act(&outputs[i]) != DONE)
+            return FAILED;
+    }
+    blame_line(0);
+    return DONE;
 }
 
-/* Signals that the parent told us to ignore, as nohup does, stay ignored. */
-static void handle_stop_signals(void (*handler)(int)) {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
-        if (signal(numbers[i], handler) == SIG_IGN)
-            signal(numbers[i], SIG_IGN);
-}
-
-outcome save_outputs(struct output_file *files, size_t count) {
-    /* A signal must not leave drafts behind, nor come between two renames. */
-    handle_stop_signals(postpone);
+outcome save_outputs(struct output_file *outputs, size_t count) {
+    hold_interrupts(); /* a signal must not leave drafts behind, nor come between two renames */
     signal(SIGXFSZ, SIG_IGN);
-    outcome result = DONE;
-    for (size_t i = 0; i < count && result == DONE && !postponed_signal; i++)
-        result = write_draft(&files[i]);
-    if (!postponed_signal)
-        for (size_t i = 0; i < count && result == DONE; i++)
-            result = publish(&files[i]);
+    outcome result = for_each_file(write_draft, outputs, count);
+    if (result == DONE && !interrupt_is_waiting()) {
+        result = for_each_file(make_folders, outputs, count);
+        if (result == DONE)
+            result = for_each_file(publish, outputs, count);
+    }
     for (size_t i = 0; i < count; i++)
-        if (files[i].draft)
-            unlink(files[i].draft);
-    handle_stop_signals(SIG_DFL);
-    if (postponed_signal)
-        raise(postponed_signal);
+        if (outputs[i].draft)
+            unlink(outputs[i].draft);
+    release_interrupts();
     return result;
 }
 
-void free_outputs(struct output_file *files, size_t count) {
+void free_outputs(struct output_file *outputs, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        free(files[i].array.data);
-        free(files[i].target);
-        free(files[i].draft);
+        free(outputs[i].target);
+        free(outputs[i].draft);
     }
 }

@@ -1,24 +1,22 @@
-/* A job's output files, which appear whole or not at all, and only together. */
+/* A job's output files, which appear whole or not at all, and only together. Those named "-" are left to the caller. */
 #ifndef GRIDCTL_OUTPUTS_H
 #define GRIDCTL_OUTPUTS_H
 
 #include "files/array_file.h"
 
 struct output_file {
-    const char *path;        /* as the user gave it */
-    struct host_array array; /* set by the caller before saving */
-    array_writer *write;
+    struct array_file *file;
     char *target; /* absolute, with links followed */
     char *draft;  /* the temporary file beside the target, while there is one */
 };
 
-/* Given each `path`, refuses before the job runs what could not be saved after it. Creates nothing. */
-outcome plan_outputs(struct output_file *files, size_t count);
+/* Refuses before the job runs what could not be saved after it, such as the file of an earlier output. Creates nothing.
+ */
+outcome plan_output(struct output_file *outputs, size_t which);
 
-/* Creates missing folders, writes every draft, and only then gives the drafts their names. */
-outcome save_outputs(struct output_file *files, size_t count);
+/* Writes every draft, and only then gives the drafts their names. */
+outcome save_outputs(struct output_file *outputs, size_t count);
 
-/* Frees the arrays too. */
-void free_outputs(struct output_file *files, size_t count);
+void free_outputs(struct output_file *outputs, size_t count);
 
 #endif

@@ -1,50 +1,20 @@
 #include "jobs/parameter.h"
 
+#include "jobs/loose_json.h"
 #include "json_fields.h"
+#include "nearest.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 
-static bool is_imaginary_unit(const char *text) {
-    return strcmp(text, "j") == 0 || strcmp(text, "i") == 0;
-}
-
-/* 2j and 1+2j, as [re, im]; NULL for anything else. */
-static json_t *parse_complex(const char *text) {
-    char *end;
-    double re = 0;
-    double im = strtod(text, &end);
-    if (end != text && (*end == '+' || *end == '-')) {
-        re = im;
-        text = end;
-        im = strtod(text, &end);
-    }
-    return end != text && is_imaginary_unit(end) && isfinite(re) && isfinite(im) ? json_pack("[ff]", re, im) : NULL;
-}
-
-/* NULL if `text` is no number. Those that JSON cannot hold become the texts that stand for them in a job file. */
-static json_t *parse_number(const char *text) {
-    char *end;
-    errno = 0;
-    const long long integer = strtoll(text, &end, 10);
-    if (end != text && !*end && !errno)
-        return json_integer(integer);
-    errno = 0;
-    const double real = strtod(text, &end);
-    if (end == text || *end || (errno && isinf(real)))
-        return NULL;
-    if (isinf(real))
-        return json_string(real < 0 ? "-inf" : "inf");
-    return isnan(real) ? json_string("nan") : json_real(real);
-}
-
+/* NULL if `text` is not what the parameter holds. */
 static json_t *parse_entry(const json_t *param, const char *text) {
+    struct number number;
     if (field_is(param, "type", "choice"))
         return json_string_nocheck(text);
-    json_t *number = parse_number(text);
-    return !number && field_is(param, "type", "complex") ? parse_complex(text) : number;
+    if (!parse_number(text, text + strlen(text), false, &number))
+        return NULL;
+    return number.is_complex && !field_is(param, "type", "complex") ? NULL : json_from_number(&number);
 }
 
 static char *trim(char *text) {
@@ -111,4 +81,30 @@ outcome json_from_flag(const json_t *param, const char *text, json_t **value) {
         result = arrange(param, entries, value);
     json_decref(entries);
     return result;
+}
+
+static outcome spell_choice(const json_t *param, json_t *entry) {
+    const json_t *choices = json_object_get(param, "choices");
+    const char *typed = json_string_value(entry), *known = typed ? known_name(typed, choices) : NULL;
+    if (known)
+        json_string_set(entry, known);
+    if (known || !typed || !choices)
+        return DONE;
+    return refuse_unknown(typed, choices, "%s has no choice \"%.60s\"", text_field(param, "name"), typed);
+}
+
+outcome spell_choices(const json_t *param, json_t *value) {
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (spell_choice(param, json_array_get(value, i)) != DONE)
+            return FAILED;
+    return spell_choice(param, value);
+}
+
+outcome json_from_job_file(const json_t *param, json_t *given, json_t **value) {
+    const char *text = json_string_value(given);
+    if (text && !field_is(param, "type", "bool"))
+        return json_from_flag(param, text, value) == DONE ? spell_choices(param, *value) : FAILED;
+    const bool is_truth = text && (same_name(text, "true") || same_name(text, "false"));
+    *value = is_truth ? json_boolean(same_name(text, "true")) : json_incref(given);
+    return spell_choices(param, *value);
 }

@@ -2,194 +2,196 @@
  * A program has "steps" and "repeat" in place of "op" and "params". */
 #include "jobs/job.h"
 
-#include <errno.h>
+#include "blame.h"
+#include "jobs/job_keys.h"
+#include "jobs/job_options.h"
+#include "jobs/steps.h"
+#include "json_fields.h"
+#include "nearest.h"
+#include "operations_json.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* More than any operation has. It bounds the work that a wrong file can cause before the daemon sees it. */
-enum { MOST_NAMES = 64, MOST_STEPS = 4096 };
+enum { MOST_STEPS = 4096, LARGEST_FILE = 1 << 26 };
 
-/* Editors on Windows begin UTF-8 with these bytes. No JSON begins with any of them. */
-static void skip_byte_order_mark(FILE *file) {
-    int byte = getc(file);
-    for (const char *mark = "\xef\xbb\xbf"; *mark && byte == (unsigned char)*mark; mark++)
-        byte = getc(file);
-    if (byte != EOF)
-        ungetc(byte, file);
-}
+struct job_file {
+    struct document document;
+    json_t *operations;
+    char *input_folder, *output_folder; /* each is empty or ends in a slash */
+    struct job *job;
+};
 
-/* The way out of the mistakes that people and Python's json module make, found by the token that Jansson quotes. */
-static const char *advice_for(const json_error_t *error) {
-    if (strstr(error->text, "near 'NaN'") || strstr(error->text, "near 'Infinity'") || strstr(error->text, "near '-'"))
-        return "; for numbers that are not finite write \"nan\", \"inf\" or \"-inf\", with the quotes";
-    if (strstr(error->text, "near '/'") || strstr(error->text, "near '#'"))
-        return "; JSON has no comments";
-    if (strstr(error->text, "'}' expected near '}'") || strstr(error->text, "unexpected token near ']'"))
-        return "; no comma may follow the last entry";
-    return "";
-}
-
-static outcome load_json(const char *path, json_t **root) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fail("%s: %s", path, strerror(errno));
-    skip_byte_order_mark(file);
-    json_error_t error;
-    *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    outcome result = DONE;
-    if (ferror(file))
-        result = fail("%s: %s", path, strerror(errno));
-    else if (!*root)
-        result = fail("%s: line %d, column %d: not valid JSON: %s%s", path, error.line, error.column, error.text,
-                      advice_for(&error));
-    fclose(file);
+static outcome load(const char *path, struct document *document) {
+    FILE *stream = open_input(path);
+    if (!stream)
+        return FAILED;
+    struct bytes text;
+    outcome result = read_bytes(path, stream, LARGEST_FILE + 1, &text);
+    close_input(stream);
+    if (result == DONE && text.size > LARGEST_FILE)
+        result = fail("%s: a job file may have %d MiB; keep arrays in files of their own", path, LARGEST_FILE >> 20);
+    if (result == DONE)
+        result = decode_text(path, &text);
+    if (result == DONE)
+        result = parse_document(text, document);
+    free(text.data);
     return result;
 }
 
-/* What a job, a program and a step look like. */
-struct form {
-    const char *noun, *keys, *example_output;
-};
-
-static const struct form job_form = {"a job", "\"op\", \"params\", \"inputs\" and \"outputs\"", "y.npy"};
-static const struct form step_form = {"a step", "\"op\", \"params\", \"inputs\" and \"outputs\"", "u"};
-static const struct form program_form = {"a program", "\"inputs\", \"steps\", \"repeat\" and \"outputs\"", "y.npy"};
-
-static bool is_either(const char *key, const char *one, const char *other) {
-    return strcmp(key, one) == 0 || strcmp(key, other) == 0;
-}
-
-/* `place` is the file, or the step in it. */
-static outcome check_keys(const char *place, json_t *object, const struct form *form) {
-    const bool is_program = form == &program_form;
-    if (!json_is_object(object))
-        return fail("%s: %s is an object with %s", place, form->noun, form->keys);
+/* `given` is a file's name, or an object with that under "file" and the file's options. */
+static outcome read_file(struct job_file *source, enum option_scope scope, const char *name, json_t *given,
+                         size_t line) {
+    const struct document *document = &source->document;
+    const json_t *path = json_is_object(given) ? member_of(document, given, "file").value : given;
+    blame_line(line);
+    if (json_string_length(path) == 0)
+        return fail("\"%s\" in \"%s\" must be a file's name in quotes, or an object with one under \"file\"", name,
+                    scope == FOR_INPUTS ? "inputs" : "outputs");
+    struct array_file *file = scope == FOR_INPUTS
+                                  ? add_input(source->job, name, source->input_folder, json_string_value(path))
+                                  : add_output(source->job, name, source->output_folder, json_string_value(path));
+    file->line = line;
     const char *key;
     json_t *value;
-    json_object_foreach(object, key, value) {
-        if (is_program ? is_either(key, "steps", "repeat") : strcmp(key, "op") == 0)
-            continue;
-        if (!is_either(key, "inputs", "outputs") && (is_program || strcmp(key, "params") != 0))
-            return fail("%s: unknown key \"%s\"; %s has %s%s", place, key, form->noun, form->keys,
-                        strcmp(key, "repeat") == 0 ? ", and \"repeat\" goes beside a list of \"steps\"" : "");
-        if (!json_is_object(value))
-            return fail("%s: \"%s\" must be an object, {\"name\": ...}", place, key);
-        if (json_object_size(value) > MOST_NAMES)
-            return fail("%s: \"%s\" has %zu names; the limit is %d", place, key, json_object_size(value), MOST_NAMES);
+    json_object_foreach(given, key, value) {
+        if (check_not_repeated(document, given, key) != DONE ||
+            (!same_name(key, "file") && set_file_option(file, scope, key, value) != DONE))
+            return FAILED;
     }
-    if (!is_program && !json_is_string(json_object_get(object, "op")))
-        return fail("%s: \"op\" must give an operation's name in quotes; see `gridctl ops`", place);
-    if (json_object_size(json_object_get(object, "outputs")) == 0)
-        return fail("%s: \"outputs\" must name at least one %s, such as {\"y\": \"%s\"}", place,
-                    form == &step_form ? "array" : "file", form->example_output);
     return DONE;
+}
+
+/* Makes files of a lone step's inputs or outputs, and gives each array the name of its argument. */
+static outcome read_lone_files(struct job_file *source, enum option_scope scope) {
+    const struct step *step = source->job->steps;
+    json_t *arguments = scope == FOR_INPUTS ? step->inputs : step->outputs, *given;
+    const char *name;
+    json_object_foreach(arguments, name, given) {
+        if (read_file(source, scope, name, given, line_of_argument(step, name, scope == FOR_OUTPUTS)) != DONE)
+            return FAILED;
+        json_object_set_new(arguments, name, json_string(name));
+    }
+    return DONE;
+}
+
+static outcome read_lone_job(struct job_file *source) {
+    json_t *root = source->document.root;
+    if (check_form(&source->document, root, LONE_JOB, source->operations) != DONE ||
+        read_step(&source->document, root, source->operations, source->job) != DONE ||
+        read_lone_files(source, FOR_INPUTS) != DONE)
+        return FAILED;
+    return read_lone_files(source, FOR_OUTPUTS);
 }
 
 /* `known` has the names of the arrays so far, and gains the step's outputs. */
-static outcome check_step(const char *place, json_t *step, json_t *known) {
-    if (check_keys(place, step, &step_form) != DONE)
-        return FAILED;
+static outcome check_arrays(const struct document *document, json_t *step, size_t number, json_t *known) {
+    json_t *inputs = member_of(document, step, "inputs").value, *outputs = member_of(document, step, "outputs").value;
     const char *name;
     json_t *value;
-    json_object_foreach(json_object_get(step, "inputs"), name, value) {
-        if (!json_is_string(value))
-            return fail("%s: the input \"%s\" must be an array's name in quotes", place, name);
-        if (!json_object_get(known, json_string_value(value)))
-            return fail(
-                "%s: there is no array \"%s\"; name one of the program's \"inputs\", or an earlier step's output",
-                place, json_string_value(value));
+    json_object_foreach(inputs, name, value) {
+        const char *array = json_string_value(value);
+        blame_line(line_of(document, inputs, name));
+        if (!array && !json_is_null(value))
+            return fail("step %zu: the input \"%s\" must be an array's name in quotes", number, name);
+        if (array && !json_object_get(known, array))
+            return refuse_unknown(array, known,
+                                  "step %zu: there is no array \"%.100s\", which would be one of the program's "
+                                  "\"inputs\" or an earlier step's output",
+                                  number, array);
     }
-    json_t *written = json_object();
-    outcome result = DONE;
-    json_object_foreach(json_object_get(step, "outputs"), name, value) {
-        if (result == DONE && (!json_is_string(value) || json_object_get(written, json_string_value(value))))
-            result = fail("%s: the output \"%s\" must be the name, in quotes, of an array of its own", place, name);
-        json_object_set(written, json_string_value(value), value);
-    }
-    json_object_update_new(known, written);
-    return result;
-}
-
-static outcome check_steps(const char *path, json_t *root, json_t *known) {
-    const json_t *steps = json_object_get(root, "steps");
-    if (json_array_size(steps) == 0 || json_array_size(steps) > MOST_STEPS)
-        return fail("%s: \"steps\" must be a list of 1 to %d jobs", path, MOST_STEPS);
-    outcome result = DONE;
-    for (size_t i = 0; i < json_array_size(steps) && result == DONE; i++) {
-        char *place = new_text("%s: step %zu", path, i + 1);
-        result = check_step(place, json_array_get(steps, i), known);
-        free(place);
-    }
-    const char *name;
-    json_t *file;
-    json_object_foreach(json_object_get(root, "outputs"), name, file) {
-        if (result == DONE && !json_object_get(known, name))
-            result = fail("%s: \"outputs\" names the array \"%s\", which is no input and no step's output", path, name);
-    }
-    return result;
-}
-
-static outcome check_program(const char *path, json_t *root, struct job *job) {
-    if (check_keys(path, root, &program_form) != DONE)
-        return FAILED;
-    const json_t *given = json_object_get(root, "repeat");
-    const double repeat = given ? json_number_value(given) : 1;
-    if (!(repeat >= 1 && repeat <= 0x1p53) || repeat != floor(repeat))
-        return fail("%s: \"repeat\" must be a whole number from 1 to 2^53, without quotes", path);
-    job->repeat = (int64_t)repeat;
-    job->steps = json_object_get(root, "steps");
-    json_t *known = json_object();
-    json_object_update(known, json_object_get(root, "inputs"));
-    const outcome result = check_steps(path, root, known);
-    json_decref(known);
-    return result;
-}
-
-/* Copies the names under `key`, putting `prefix` before each path that is relative. */
-static outcome add_files(const char *path, json_t *root, const char *key, const char *prefix, json_t *files) {
-    const char *name;
-    json_t *value;
-    json_object_foreach(json_object_get(root, key), name, value) {
-        if (json_string_length(value) == 0)
-            return fail("%s: \"%s\" in \"%s\" must be a file's name in quotes", path, name, key);
-        const char *given = json_string_value(value);
-        char *whole = new_text("%s%s", given[0] == '/' ? "" : prefix, given);
-        add_file(files, name, whole);
-        free(whole);
+    json_object_foreach(outputs, name, value) {
+        const char *array = json_string_value(value);
+        blame_line(line_of(document, outputs, name));
+        if (!array || json_integer_value(json_object_get(known, array)) == (json_int_t)number)
+            return fail("step %zu: the output \"%s\" must be the name, in quotes, of an array of its own", number,
+                        name);
+        json_object_set_new(known, array, json_integer((json_int_t)number));
     }
     return DONE;
 }
 
-static outcome fill_job(const char *path, json_t *root, const char *out_dir, struct job *job) {
+static outcome read_steps(struct job_file *source, json_t *known) {
+    const struct document *document = &source->document;
+    const json_t *steps = blame_member(document, document->root, "steps");
+    if (json_array_size(steps) == 0 || json_array_size(steps) > MOST_STEPS)
+        return fail("\"steps\" must be a list of 1 to %d jobs", MOST_STEPS);
+    size_t i;
+    json_t *step;
+    json_array_foreach(steps, i, step) {
+        blame_member(document, document->root, "steps");
+        if (!json_is_object(step))
+            return fail("step %zu: a step is an object with \"op\", \"params\", \"inputs\" and \"outputs\"", i + 1);
+        if (check_form(document, step, STEP, source->operations) != DONE ||
+            check_arrays(document, step, i + 1, known) != DONE ||
+            read_step(document, step, source->operations, source->job) != DONE)
+            return FAILED;
+    }
+    return DONE;
+}
+
+/* Inputs add their names to `known`, and outputs must have theirs there. */
+static outcome read_program_files(struct job_file *source, enum option_scope scope, json_t *known) {
+    const struct document *document = &source->document;
+    json_t *files = member_of(document, document->root, scope == FOR_INPUTS ? "inputs" : "outputs").value, *given;
+    const char *name;
+    json_object_foreach(files, name, given) {
+        blame_line(line_of(document, files, name));
+        if (scope == FOR_INPUTS)
+            json_object_set_new(known, name, json_integer(0));
+        if (!json_object_get(known, name))
+            return refuse_unknown(
+                name, known, "\"outputs\" names the array \"%.100s\", which is no input and no step's output", name);
+        if (read_file(source, scope, name, given, line_of(document, files, name)) != DONE)
+            return FAILED;
+    }
+    return DONE;
+}
+
+static outcome read_program(struct job_file *source) {
+    const struct document *document = &source->document;
+    if (check_form(document, document->root, PROGRAM, source->operations) != DONE)
+        return FAILED;
+    const json_t *given = blame_member(document, document->root, "repeat");
+    const double repeat = given ? json_number_value(given) : 1;
+    if (!(repeat >= 1 && repeat <= 0x1p53) || repeat != floor(repeat))
+        return fail("\"repeat\" must be a whole number from 1 to 2^53, without quotes");
+    source->job->is_program = true;
+    source->job->repeat = (int64_t)repeat;
+    json_t *known = json_object();
+    const bool valid = read_program_files(source, FOR_INPUTS, known) == DONE && read_steps(source, known) == DONE &&
+                       read_program_files(source, FOR_OUTPUTS, known) == DONE;
+    json_decref(known);
+    return valid ? DONE : FAILED;
+}
+
+static outcome read_job_file(const char *path, const char *out_dir, struct job_file *source) {
     const char *last_slash = strrchr(path, '/');
-    char *input_prefix = new_text("%.*s", last_slash ? (int)(last_slash - path) + 1 : 0, path);
-    char *output_prefix = new_text("%s%s", out_dir, *out_dir && out_dir[strlen(out_dir) - 1] != '/' ? "/" : "");
-    job->op = json_string_value(json_object_get(root, "op"));
-    json_object_update(job->params, json_object_get(root, "params"));
-    outcome result = add_files(path, root, "inputs", input_prefix, job->inputs);
-    if (result == DONE)
-        result = add_files(path, root, "outputs", output_prefix, job->outputs);
-    free(input_prefix);
-    free(output_prefix);
-    return result;
+    source->input_folder = new_text("%.*s", last_slash ? (int)(last_slash - path) + 1 : 0, path);
+    source->output_folder = new_text("%s%s", out_dir, *out_dir && out_dir[strlen(out_dir) - 1] != '/' ? "/" : "");
+    source->operations = need(json_loads(operations_json, 0, NULL));
+    blame_file(path);
+    if (load(path, &source->document) != DONE)
+        return FAILED;
+    blame_line(1);
+    const bool is_program = member_of(&source->document, source->document.root, "steps").value;
+    return is_program ? read_program(source) : read_lone_job(source);
 }
 
 outcome run_command(struct words *words, const struct destination *destination) {
-    struct job job = new_job(words);
+    struct job_file source = {.job = begin_job(words)};
     const char *out_dir = take_value(words, "out-dir", 0);
+    words->verdict = take_job_options(words, source.job);
     const char *path = take_positional(words);
-    json_t *root = NULL;
-    outcome result = finish_words(words, "run");
+    outcome result = finish_job_words(words, "run", json_pack("[s]", "out-dir"));
     if (result == DONE)
-        result = path ? load_json(path, &root) : wrong_usage("run needs a job file: gridctl run JOB.json");
-    if (result == DONE)
-        result = json_object_get(root, "steps") ? check_program(path, root, &job) : check_keys(path, root, &job_form);
-    if (result == DONE)
-        result = fill_job(path, root, out_dir ? out_dir : "", &job);
-    if (result == DONE)
-        result = run_job(&job, destination);
-    json_decref(root);
-    free_job(&job);
+        result = path ? read_job_file(path, out_dir ? out_dir : "", &source)
+                      : wrong_usage("run needs a job file: gridctl run JOB.json");
+    blame_line(0);
+    result = end_job(source.job, result == DONE ? run_job(source.job, destination) : result);
+    free_document(&source.document);
+    json_decref(source.operations);
+    free(source.input_folder);
+    free(source.output_folder);
     return result;
 }

@@ -1,86 +1,90 @@
 #include "jobs/steps.h"
 
+#include "blame.h"
 #include "jobs/parameter.h"
 #include "json_fields.h"
 
 #include <stdlib.h>
 
-struct step {
-    const char *op;
-    size_t array_count, arg_count; /* the arrays come first */
-    gridd_arg *args;
-    const char **array_names;
-};
-
-static void add_arrays(struct step *step, json_t *names, gridd_arg_kind kind, bool named_by_value) {
-    const char *name;
-    json_t *value;
-    json_object_foreach(names, name, value) {
-        step->array_names[step->array_count] = named_by_value ? json_string_value(value) : name;
-        step->args[step->array_count++] = gridd_arg_of(name, kind);
-    }
+size_t line_of_argument(const struct step *step, const char *name, bool is_output) {
+    char *label = new_text("%s%s", is_output ? "output " : "", name);
+    const json_int_t line = json_integer_value(json_object_get(step->lines, label));
+    free(label);
+    return (size_t)line;
 }
 
-static outcome prepare_step(const struct job *one, bool named_by_value, struct step *step) {
-    const size_t array_count = json_object_size(one->inputs) + json_object_size(one->outputs);
-    step->op = one->op;
-    step->args = need(calloc(array_count + json_object_size(one->params), sizeof *step->args));
-    step->array_names = need(calloc(array_count, sizeof *step->array_names));
-    add_arrays(step, one->inputs, GRIDD_ARG_INPUT, named_by_value);
-    add_arrays(step, one->outputs, GRIDD_ARG_OUTPUT, named_by_value);
-    step->arg_count = array_count;
-    const char *name;
-    json_t *value;
-    json_object_foreach(one->params, name, value) {
-        if (parameter_from_json(name, value, &step->args[step->arg_count++]) != DONE)
-            return FAILED;
+outcome check_steps(const struct job *job) {
+    for (const struct step *step = job->steps; step < job->steps + job->step_count; step++) {
+        const char *name;
+        json_t *value;
+        json_object_foreach(step->params, name, value) {
+            gridd_arg arg = {0};
+            blame_line(line_of_argument(step, name, false));
+            const outcome result = parameter_from_json(name, value, &arg);
+            free_parameter(&arg);
+            if (result != DONE)
+                return FAILED;
+        }
     }
     return DONE;
-}
-
-outcome prepare_steps(const struct job *job, struct steps *steps) {
-    steps->count = job->steps ? json_array_size(job->steps) : 1;
-    steps->at = need(calloc(steps->count, sizeof *steps->at));
-    if (!job->steps)
-        return prepare_step(job, false, steps->at);
-    for (size_t i = 0; i < steps->count; i++) {
-        const json_t *step = json_array_get(job->steps, i);
-        const struct job one = {.op = text_field(step, "op"),
-                                .params = json_object_get(step, "params"),
-                                .inputs = json_object_get(step, "inputs"),
-                                .outputs = json_object_get(step, "outputs")};
-        if (prepare_step(&one, true, &steps->at[i]) != DONE)
-            return fail("that parameter is in step %zu", i + 1);
-    }
-    return DONE;
-}
-
-void free_steps(struct steps *steps) {
-    for (size_t i = 0; i < steps->count; i++) {
-        const struct step *step = &steps->at[i];
-        for (size_t arg = step->array_count; arg < step->arg_count; arg++)
-            free_parameter(&step->args[arg]);
-        free(step->args);
-        free((void *)step->array_names);
-    }
-    free(steps->at);
 }
 
 /* A lone operation's output is always new, though it may share its name with an input. */
 static void submit_step(gridd *g, const struct step *step, bool overwrites, json_t *arrays) {
-    for (size_t i = 0; i < step->array_count; i++)
-        if (overwrites || step->args[i].kind == GRIDD_ARG_INPUT)
-            step->args[i].array = array_named(arrays, step->array_names[i]);
-    gridd_submit(g, step->op, step->args, step->arg_count);
-    for (size_t i = 0; i < step->array_count; i++)
-        name_array(arrays, step->array_names[i], step->args[i].array);
+    gridd_arg args[3 * MOST_NAMES] = {0};
+    size_t count = 0, output = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach(step->outputs, name, value) {
+        args[count++] =
+            gridd_arg_output(name, overwrites ? array_named(arrays, json_string_value(value)) : GRIDD_NO_ARRAY);
+    }
+    json_object_foreach(step->inputs, name, value) {
+        args[count++] = gridd_arg_input(name, array_named(arrays, json_string_value(value)));
+    }
+    json_object_foreach(step->params, name, value) {
+        parameter_from_json(name, value, &args[count++]);
+    }
+    gridd_submit(g, text_field(step->operation, "name"), args, count);
+    json_object_foreach(step->outputs, name, value) {
+        name_array(arrays, json_string_value(value), args[output++].array);
+    }
+    for (size_t i = 0; i < count; i++)
+        free_parameter(&args[i]);
 }
 
-void submit_steps(gridd *g, const struct job *job, const struct steps *steps, json_t *arrays) {
-    if (job->steps)
+void submit_steps(gridd *g, const struct job *job, json_t *arrays) {
+    if (job->is_program)
         gridd_begin_program(g);
-    for (size_t i = 0; i < steps->count; i++)
-        submit_step(g, &steps->at[i], job->steps != NULL, arrays);
-    if (job->steps)
+    for (size_t i = 0; i < job->step_count; i++)
+        submit_step(g, &job->steps[i], job->is_program, arrays);
+    if (job->is_program)
         gridd_repeat(g, gridd_end_program(g), job->repeat);
+}
+
+/* The daemon's complaint begins with the argument at fault. What follows a colon or semicolon is explanation. */
+static size_t line_of_complaint(const struct step *step, const char *complaint) {
+    char *clause = need(strndup(complaint, strcspn(complaint, ":;")));
+    size_t line = 0;
+    bool after_output = false;
+    for (char *rest = clause, *word; !line && (word = strsep(&rest, " ,[]()'"));) {
+        line = line_of_argument(step, word, after_output);
+        line = line ? line : line_of_argument(step, word, true);
+        after_output = strncmp(word, "output", strlen("output")) == 0;
+    }
+    free(clause);
+    return line ? line : step->line;
+}
+
+/* The daemon says "job 2 (laplace): ...", and counts a program's steps as jobs. */
+outcome check_job_call(gridd *g, gridd_status status, struct job *job) {
+    if (status == GRIDD_OK)
+        return DONE;
+    const char *message = gridd_message(g), *complaint = strstr(message, "): ");
+    const size_t number =
+        strncmp(message, "job ", strlen("job ")) == 0 ? strtoul(message + strlen("job "), NULL, 10) : 0;
+    job->status = status;
+    if (complaint && number >= 1 && number <= job->step_count)
+        blame_line(line_of_complaint(&job->steps[number - 1], complaint + strlen("): ")));
+    return check_call(g, status);
 }

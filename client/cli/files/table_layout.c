@@ -1,0 +1,261 @@
+#include "files/table_layout.h"
+
+#include "files/array_file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_TITLE_LINES = 200, MOST_HEADINGS = 8 };
+
+/* In order of preference. */
+static const char separators[] = ";\t,| ";
+
+struct survey {
+    const char *path;
+    const struct file_options *options;
+    struct table_layout *layout;
+    struct row row, next;
+};
+
+static bool is_number(struct cell cell) {
+    struct number number;
+    return !is_empty(cell) && parse_number(cell.at, cell.end, true, &number);
+}
+
+/* Also true of what was meant as a number, but is broken or missing. */
+static bool is_like_number(struct cell cell) {
+    return is_empty(cell) || is_digit(*cell.at) || strchr("+-.*#", *cell.at) || is_number(cell) ||
+           (cell.end - cell.at == 2 && memcmp(cell.at, "NA", 2) == 0);
+}
+
+struct census {
+    size_t numbers, number_bytes, others, words; /* `words` are the others that look nothing like a number */
+    bool rules;                                  /* it has only dashes, as under a header */
+};
+
+static struct census count_cells(const struct row *row) {
+    struct census census = {.rules = true};
+    for (size_t i = 0; i < row->filled; i++) {
+        const struct cell cell = row->cells[i];
+        const bool number = is_number(cell);
+        census.numbers += number;
+        census.number_bytes += number ? (size_t)(cell.end - cell.at) : 0;
+        census.others += !number && !is_empty(cell);
+        census.words += !is_like_number(cell);
+        census.rules &= is_empty(cell) || (cell.end - cell.at > 1 && memcmp(cell.at, "--", 2) == 0);
+    }
+    return census;
+}
+
+static void peek_row(struct cursor line, char separator, struct row *row) {
+    split_row(&line, separator, row);
+}
+
+/* The separator that makes numbers of most of the line, or 0 if none finds a number. Blanks win only where they leave
+ * no text, since a label such as "run 12" has them too. */
+static char best_separator(struct survey *survey, struct cursor line) {
+    const bool has_quotes = memchr(line.at, '"', (size_t)(end_of_line(&line) - line.at));
+    char best = 0;
+    size_t most = 0;
+    for (const char *separator = separators; *separator; separator++) {
+        if (*separator == ',' && survey->options->decimal == ',' && !has_quotes)
+            continue;
+        peek_row(line, *separator, &survey->row);
+        const struct census census = count_cells(&survey->row);
+        const bool splits = survey->row.count > 1 && (*separator != ' ' || census.others == 0);
+        if (!survey->row.fault && census.number_bytes > most && (splits || (*separator == ' ' && !best))) {
+            best = *separator;
+            most = census.number_bytes;
+        }
+    }
+    return best;
+}
+
+/* Whether the cells from `first` on are 0, 1, 2, ...: the names that pandas gives to columns that have none. */
+static bool counts_up(const struct row *row, size_t first) {
+    for (size_t i = first; i < row->count; i++) {
+        struct number number;
+        const struct cell cell = row->cells[i];
+        if (is_empty(cell) || !parse_number(cell.at, cell.end, false, &number) || !number.is_integer ||
+            number.integer != (int64_t)(i - first))
+            return false;
+    }
+    return row->count > first;
+}
+
+/* Splits a line into `row`, and the one after it into `next`. False if there is none after it. */
+static bool peek_two_rows(struct survey *survey, struct cursor line, char separator) {
+    split_row(&line, separator, &survey->row);
+    const bool has_next = skip_to_row(&line);
+    peek_row(line, separator, &survey->next);
+    return has_next;
+}
+
+static bool is_pandas_header(const struct survey *survey) {
+    return is_empty(cell_at(&survey->row, 0)) && counts_up(&survey->row, 1) && !is_empty(cell_at(&survey->next, 0));
+}
+
+/* A line with text in it is a row, not a title, if the next has its numbers in the same columns. */
+static bool is_surely_a_row(struct survey *survey, struct cursor line, char separator) {
+    const bool has_next = peek_two_rows(survey, line, separator);
+    if (is_pandas_header(survey))
+        return false;
+    if (count_cells(&survey->row).others == 0 || !has_next)
+        return true;
+    for (size_t i = 0; i < survey->row.filled; i++) {
+        const struct cell cell = survey->row.cells[i], below = cell_at(&survey->next, i);
+        if (!is_empty(cell) && !is_empty(below) && is_number(cell) != is_number(below))
+            return false;
+    }
+    return has_width_of(&survey->next, &survey->row);
+}
+
+static outcome find_model(struct survey *survey, struct cursor top, struct cursor *model) {
+    *model = top;
+    for (int i = 0; i < MOST_TITLE_LINES && skip_to_row(model); i++, next_line(model)) {
+        const char separator = best_separator(survey, *model);
+        if (separator && (survey->options->header != UNSAID || is_surely_a_row(survey, *model, separator))) {
+            survey->layout->separator = separator;
+            peek_row(*model, separator, &survey->layout->model);
+            return DONE;
+        }
+    }
+    return fail("%s: no row of numbers on lines %zu to %zu%s", survey->path, top.line,
+                model->line - (model->line > top.line),
+                model->at < model->end ? "; pass over a longer preamble with --skip-lines" : "");
+}
+
+static json_t *name_in(struct cell cell) {
+    char *name = need(malloc((size_t)(cell.end - cell.at) + 1));
+    size_t length = 0;
+    for (const char *c = cell.at; c < cell.end; c += *c == '"' && c + 1 < cell.end && c[1] == '"' ? 2 : 1)
+        name[length++] = *c;
+    json_t *text = json_stringn_nocheck(name, length);
+    free(name);
+    return text;
+}
+
+/* Keeps the line as a heading if some separator gives it a name for each column. */
+static bool add_heading(struct survey *survey, struct cursor line) {
+    struct table_layout *layout = survey->layout;
+    const struct row *row = &survey->row;
+    for (int i = -1; i < (int)strlen(separators); i++) {
+        peek_row(line, *(i < 0 ? &layout->separator : &separators[i]), &survey->row);
+        if (!row->fault && row->filled >= layout->model.filled && row->filled <= layout->model.count) {
+            json_t *names = json_array();
+            for (size_t column = 0; column < row->filled; column++)
+                json_array_append_new(names, name_in(row->cells[column]));
+            if (json_array_size(layout->headings) == MOST_HEADINGS)
+                json_array_remove(layout->headings, 0);
+            return json_array_append_new(layout->headings, names) == 0;
+        }
+        if (layout->model.filled == 1)
+            break; /* any line is one cell to a separator that it lacks */
+    }
+    return false;
+}
+
+/* numpy.savetxt writes its header as a comment. */
+static void add_comment_headings(struct survey *survey, struct cursor line, const char *end) {
+    for (; line.at < end; next_line(&line)) {
+        const char *text = comment_text(&line);
+        if (text)
+            add_heading(survey, (struct cursor){text, end_of_line(&line), line.line});
+    }
+}
+
+/* Whether a line above the model might be a row that is broken. */
+static bool is_suspect(const struct survey *survey, const struct census *census, bool under_header) {
+    const struct row *row = &survey->row, *model = &survey->layout->model;
+    if (census->rules || (census->numbers == 0 && census->words > 0))
+        return false;
+    if (under_header)
+        return true;
+    const bool is_sentence = survey->layout->separator == ' ' && census->words > census->numbers &&
+                             !is_like_number(cell_at(row, 0)) && is_number(cell_at(model, 0));
+    return !is_sentence && (census->numbers > census->words || (has_width_of(row, model) && row->filled > 1) ||
+                            (census->words == 0 && row->filled == model->filled));
+}
+
+/* Sorts the lines above the model into titles, headings and rows. */
+static outcome read_preamble(struct survey *survey, struct cursor line, struct cursor model) {
+    struct cursor suspect = {0};
+    bool has_header = false, has_words = false;
+    while (skip_to_row(&line) && line.at < model.at) {
+        const struct cursor here = line;
+        peek_two_rows(survey, here, survey->layout->separator);
+        split_row(&line, survey->layout->separator, &survey->row);
+        const struct census census = count_cells(&survey->row);
+        if (is_pandas_header(survey) || (census.numbers == 0 && census.words > 0)) {
+            if (add_heading(survey, here) && !(has_header && suspect.at)) {
+                has_header = true;
+                suspect.at = NULL;
+            }
+        } else if (!suspect.at && is_suspect(survey, &census, has_header)) {
+            suspect = here;
+            has_words = census.words > 0;
+        }
+    }
+    survey->layout->start = suspect.at ? suspect : model;
+    if (!suspect.at || has_header || !has_words)
+        return DONE;
+    return fail(
+        "%s: line %zu, \"%.*s\", could be a title, a header or a row; say which with --skip-lines %zu, --header "
+        "or --header=false",
+        survey->path, suspect.line, quoted_length(suspect.at, end_of_line(&suspect)), suspect.at, suspect.line);
+}
+
+/* pandas writes such a line for unnamed columns. A lone 0 begins too many lists to be doubted, unless reals follow. */
+static outcome check_first_row(struct survey *survey) {
+    const struct table_layout *layout = survey->layout;
+    if (!peek_two_rows(survey, layout->start, layout->separator) || json_array_size(layout->headings) > 0 ||
+        !counts_up(&survey->row, 0))
+        return DONE;
+    const struct cell below = cell_at(&survey->next, 0);
+    const bool is_doubtful = survey->row.count > 1 ? layout->separator != ' '
+                                                   : has_suffix(survey->path, ".csv") && !is_empty(below) &&
+                                                         memchr(below.at, '.', (size_t)(below.end - below.at));
+    if (!is_doubtful)
+        return DONE;
+    return fail("%s: line %zu counts up from 0, so it could be a row or the header that pandas writes; say which with "
+                "--header=false or --header",
+                survey->path, layout->start.line);
+}
+
+static outcome survey_table(struct survey *survey, struct cursor top) {
+    struct cursor header = top, first = top, model;
+    if (survey->options->header == YES && skip_to_row(&header)) {
+        first = header;
+        next_line(&first);
+    }
+    if (find_model(survey, first, &model) != DONE)
+        return FAILED;
+    add_comment_headings(survey, top, model.at);
+    if (survey->options->header == UNSAID)
+        return read_preamble(survey, top, model) == DONE ? check_first_row(survey) : FAILED;
+    survey->layout->start = first;
+    if (survey->options->header == YES && !add_heading(survey, header))
+        return fail(
+            "%s: line %zu is to be the header, but does not have a name for each of the %zu columns of line %zu; "
+            "pass over a title with --skip-lines",
+            survey->path, header.line, survey->layout->model.filled, model.line);
+    return DONE;
+}
+
+outcome find_layout(const char *path, struct bytes text, const struct file_options *options,
+                    struct table_layout *layout) {
+    struct survey survey = {.path = path, .options = options, .layout = layout};
+    struct cursor top = start_of(text);
+    *layout = (struct table_layout){.headings = json_array()};
+    while (top.line <= options->skip_lines && top.at < top.end)
+        next_line(&top);
+    const outcome result = survey_table(&survey, top);
+    free(survey.row.cells);
+    free(survey.next.cells);
+    return result;
+}
+
+void free_layout(struct table_layout *layout) {
+    free(layout->model.cells);
+    json_decref(layout->headings);
+}
