@@ -1,5 +1,6 @@
 #include "flags.h"
 
+#include "jobs/job_options.h"
 #include "json_fields.h"
 
 #include <ctype.h>
@@ -117,7 +118,14 @@ json_t *global_flags(void) {
 
 json_t *job_flags(void) {
     json_t *groups = json_array(), *flags = add_group(groups, "Flags of every job");
-    add_flag(flags, "--", "time", NULL, "print the time in the queue, in transfer and in kernels");
+    for (const struct job_option *option = job_options; option->name; option++) {
+        json_t *flag = add_flag(flags, "--", option->name, option->value, option->doc);
+        if (option->choices)
+            json_object_set_new(flag, "choices", json_array());
+        for (const char *const *choice = option->choices; choice && *choice; choice++)
+            json_array_append_new(json_object_get(flag, "choices"), json_string(*choice));
+        add_note(flag, flag);
+    }
     return groups;
 }
 
