@@ -4,8 +4,10 @@ set -euo pipefail
 
 folder=$(mktemp -d /tmp/gridd-test-XXXXXX)
 export GRIDD_URL=ipc://$folder/socket
-devices=${GRIDD_DEVICE:+auto}
-"$1/gridd" --listen "$GRIDD_URL" --devices "${devices:-cpu}" &
+export GRIDD_DEVICE=${GRIDD_DEVICE:-cpu}
+devices=auto
+[[ $GRIDD_DEVICE != cpu ]] || devices=cpu
+"$1/gridd" --listen "$GRIDD_URL" --devices $devices &
 daemon=$!
 trap 'kill $daemon 2>/dev/null || true; wait; rm -rf "$folder"' EXIT
 until "$1/gridctl" --device cpu status >/dev/null 2>&1; do

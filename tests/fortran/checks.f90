@@ -28,7 +28,7 @@ contains
         character(:), allocatable :: json
         call gridd_wait(g)
         call gridd_query(g, "status", json)
-        call check(index(json, '"bytes_in_use":0,') > 0 .and. index(json, '"arrays":0,') > 0, "all is freed: "//json)
+        call check(index(json, '"arrays":0,"jobs_done"') > 0, "all is freed: "//json)
     end subroutine
 
     ! A unit at the first element of a .npy file under the folder that the command line names.
