@@ -24,7 +24,7 @@ ln -sf "$("${CXX:-c++}" -print-file-name=include/omp.h)" "$stand_ins"
 touch "$stand_ins/curand_mtgp32_kernel.h"
 
 tidy_c_and_cxx() {
-    cmake --preset release -B $build_dir -DGRIDD_CUDA=OFF -DGRIDD_TESTS=ON --log-level=WARNING &&
+    cmake --preset release -B $build_dir -DGRIDD_CUDA=OFF -DGRIDD_FORTRAN=OFF -DGRIDD_TESTS=ON --log-level=WARNING &&
         cmake --build $build_dir --target generated_files &&
         run-clang-tidy.py -quiet -hide-progress -p $build_dir -extra-arg=-Wno-unknown-warning-option \
             -extra-arg="-idirafter$stand_ins"
