@@ -67,7 +67,9 @@ def test_a_busy_session_and_an_idle_one(device):
     assert (second["share"], second["busy_seconds"], second["arrays"], second["jobs"]) == (0, 0, 0, 0)
     (used,) = [entry for entry in found["devices"] if entry["name"] == first["device"]]
     assert used["share"] == first["share"]
-    assert re.search(rf"^{first['device']} +[0-9.]+ +[0-9.]+ +2 +\d+ {user} +{working.pid} gridctl$", table, re.MULTILINE)
+    assert re.search(
+        rf"^{first['device']} +[0-9.]+ +[0-9.]+ +2 +\d+ {user} +{working.pid} gridctl$", table, re.MULTILINE
+    )
     assert "\x1b" not in table
 
 

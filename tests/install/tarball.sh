@@ -21,7 +21,8 @@ lib=${lib%/*}
 if ldd "$scratch"/bin/* "$lib"/gridd/*.so* | grep 'not found'; then
     exit 1
 fi
-"${CC:-cc}" client/examples/hamiltonian.c -I"$scratch/include" -L"$lib" -Wl,-rpath,"$lib" -lgridd -lm -o "$scratch/example"
+"${CC:-cc}" client/examples/hamiltonian.c -I"$scratch/include" -L"$lib" -Wl,-rpath,"$lib" -lgridd -lm \
+    -o "$scratch/example"
 tests/with-daemon.sh "$scratch/bin" "$scratch/example"
 grep -lF '"compare"' tests/conformance/cases/*/expect.json | sed 's/expect.json$/job.json/' |
     tests/with-daemon.sh "$scratch/bin" xargs -n1 "$scratch/bin/gridctl" run --out-dir "$scratch/results"
