@@ -7,6 +7,11 @@
 #define KERNELS_H
 
 #include "error.h"
+#include "tasks/arrays.h"
+#include "tasks/bands.h"
+#include "tasks/grids.h"
+#include "tasks/scatter.h"
+#include "tasks/spectra.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,103 +38,11 @@ struct kernel_call {
     struct stream *stream;
     struct error *error;
     enum kernel_level level;
-    /* Uninitialised device memory that lasts until the job ends, or NULL with `error` set. */
+    /* Uninitialised device memory that lasts at least for the call's work, or NULL with `error` set. */
     void *(*scratch)(struct kernel_call *call, size_t bytes);
-    /* Set by stencil, scatter and gather to the method they chose, so that a test knows what it reached. */
+    /* Set by a primitive that has several methods to the one it chose, so that a test knows what it reached. */
     const char *method;
 };
-
-struct complex_number {
-    double re, im;
-};
-
-/* ---- Stencils ---- */
-
-struct stencil_term {
-    int64_t offset[3]; /* |offset[c]| < n[c], so a neighbour is at most one period away */
-    struct complex_number weight;
-};
-
-/* y = alpha * sum of weight * x[i + offset] + potential * x + beta * y_in, on each grid of the batch.
- * Beyond a periodic axis x[i + n] = phase * x[i] and x[i - n] = conj(phase) * x[i]; beyond any other, x is 0.
- * With a real dtype all imaginary parts are 0 and all phases 1. NaN in x reaches only the points that have a term on
- * it. `y` overlaps no input, except that it may equal `y_in`. */
-struct stencil_task {
-    gridd_dtype dtype;
-    int64_t batch, n[3];
-    bool periodic[3];
-    struct complex_number phase[3];
-    const struct stencil_term *terms; /* distinct offsets in ascending lexicographic order; there may be none */
-    int term_count;
-    struct complex_number alpha, beta;
-    const void *x;
-    const void *potential; /* one grid in the precision of x, or NULL */
-    bool complex_potential;
-    const void *y_in; /* NULL exactly when beta is 0 */
-    void *y;
-};
-
-/* ---- Scatter and gather ---- */
-
-enum out_of_range { OUT_OF_RANGE_ERROR, OUT_OF_RANGE_DROP, OUT_OF_RANGE_WRAP };
-
-/* Where each point goes: `index` is [points, axes], and a flat index has one axis of extent `cells`.
- * With OUT_OF_RANGE_ERROR a primitive treats a stray point as dropped, waits for its work and returns GRIDD_ERANGE,
- * leaving the words to its caller. */
-struct index_map {
-    const void *index;
-    gridd_dtype dtype; /* GRIDD_I32 or GRIDD_I64 */
-    int64_t points, cells;
-    int axes;
-    int64_t extent[GRIDD_MAX_RANK]; /* all at least 1 */
-    enum out_of_range out_of_range;
-};
-
-enum reduction { REDUCE_ADD, REDUCE_SUB, REDUCE_MUL, REDUCE_MIN, REDUCE_MAX };
-
-/* Folds values[points, features] into what y[cells, features] holds. A cell that gets no point keeps its bits.
- * `y_dtype` equals `dtype`, except that REDUCE_ADD also sums GRIDD_I32 into GRIDD_I64; only there may `values` be
- * NULL, which stands for ones. Short of scratch, a back end takes a method that needs none. */
-struct scatter_task {
-    struct index_map map;
-    enum reduction reduction;
-    gridd_dtype dtype, y_dtype;
-    int64_t features;
-    const void *values;
-    void *y;
-};
-
-/* One element of any dtype. */
-union element {
-    int32_t i32;
-    int64_t i64;
-    float f32[2];
-    double f64[2];
-};
-
-/* The last step of a scatter, on y[cells, features]. Where count[cell] is 0, y becomes `fill` if `has_fill`.
- * Elsewhere, if `sums` is given, y becomes sums / count; integer sums are int64, and their quotient rounds down. */
-struct settle_task {
-    gridd_dtype dtype;
-    int64_t cells, features;
-    const int64_t *count;
-    const void *sums;
-    bool has_fill;
-    union element fill;
-    void *y;
-};
-
-/* y[point, feature] = x[cell, feature], or `fill` for a dropped point. */
-struct gather_task {
-    struct index_map map;
-    gridd_dtype dtype;
-    int64_t features;
-    const void *x;
-    union element fill;
-    void *y;
-};
-
-/* ---- Devices ---- */
 
 struct backend;
 
@@ -198,6 +111,20 @@ struct backend_calls {
     gridd_status (*gather)(struct kernel_call *call, const struct gather_task *task);
     /* Waits, and gives the first point outside the grid, or -1, whatever `map->out_of_range` says. */
     gridd_status (*find_stray)(struct kernel_call *call, const struct index_map *map, int64_t *point);
+
+    /* Each of these has its scratch before it writes. */
+    gridd_status (*regrid)(struct kernel_call *call, const struct regrid_task *task);
+    gridd_status (*convert)(struct kernel_call *call, const struct convert_task *task);
+    gridd_status (*combine)(struct kernel_call *call, const struct combine_task *task);
+    gridd_status (*reduce)(struct kernel_call *call, const struct reduce_task *task);
+    gridd_status (*density)(struct kernel_call *call, const struct density_task *task);
+    gridd_status (*overlap)(struct kernel_call *call, const struct overlap_task *task);
+    gridd_status (*rotate)(struct kernel_call *call, const struct rotate_task *task);
+    gridd_status (*project)(struct kernel_call *call, const struct boxes_task *task);
+    gridd_status (*expand)(struct kernel_call *call, const struct boxes_task *task);
+    gridd_status (*fft)(struct kernel_call *call, const struct fft_task *task);
+    gridd_status (*sine)(struct kernel_call *call, const struct sine_task *task);
+    gridd_status (*divide_by_symbol)(struct kernel_call *call, const struct symbol_task *task);
 };
 
 struct backend {

@@ -23,7 +23,8 @@
     X(GRIDD_ELOST, 10)     /* the daemon or its device is gone, and the arrays with it */                              \
     X(GRIDD_EPROTOCOL, 11) /* a malformed message, or another version of the protocol */                               \
     X(GRIDD_ESHUTDOWN, 12) /* the daemon is stopping and takes no new work */                                          \
-    X(GRIDD_ECANCELED, 13) /* gridd_cancel stopped the job */
+    X(GRIDD_ECANCELED, 13) /* gridd_cancel stopped the job */                                                          \
+    X(GRIDD_ECONVERGE, 14) /* an iteration did not reach its accuracy */
 
 typedef enum gridd_status {
 #define GRIDD_STATUS_VALUE(name, number) name = (number),

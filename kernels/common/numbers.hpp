@@ -20,6 +20,7 @@ template <class Real> struct alignas(2 * sizeof(Real)) Complex {
     Real re, im;
 
     friend HOST_DEVICE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+    friend HOST_DEVICE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
     friend HOST_DEVICE Complex operator-(Complex a) { return {-a.re, -a.im}; }
     friend HOST_DEVICE Complex operator*(Real a, Complex b) { return {a * b.re, a * b.im}; }
     friend HOST_DEVICE Complex operator*(Complex a, Complex b) {
@@ -49,6 +50,41 @@ template <class T> HOST_DEVICE T narrow(complex_number value) {
         return {static_cast<RealOf<T>>(value.re), static_cast<RealOf<T>>(value.im)};
     else
         return static_cast<T>(value.re);
+}
+
+template <class T> HOST_DEVICE T from_real(RealOf<T> value) {
+    if constexpr (is_complex<T>)
+        return {value, 0};
+    else
+        return value;
+}
+
+// From one floating type to another. A real To takes the real part.
+template <class To, class From> HOST_DEVICE To converted(From value) {
+    if constexpr (is_complex<From>)
+        return narrow<To>({value.re, value.im});
+    else
+        return narrow<To>({value, 0});
+}
+
+// What sums of T are kept in.
+template <class T>
+using Wide =
+    std::conditional_t<std::is_integral_v<T>, int64_t, std::conditional_t<is_complex<T>, Complex<double>, double>>;
+
+template <class T> HOST_DEVICE RealOf<T> squared_modulus(T value) {
+    if constexpr (is_complex<T>)
+        return value.re * value.re + value.im * value.im;
+    else
+        return value * value;
+}
+
+// A real factor scales both parts alike, so that it makes no NaN of an infinity.
+template <class T> HOST_DEVICE T scaled(T factor, T value) {
+    if constexpr (is_complex<T>)
+        if (factor.im == 0)
+            return factor.re * value;
+    return factor * value;
 }
 
 // The leading bytes of `from`, read as a To.
@@ -83,6 +119,11 @@ template <class Visit> auto with_type(gridd_dtype dtype, Visit visit) {
     if (dtype == GRIDD_I64)
         return visit(int64_t{});
     return with_floating_type(dtype, visit);
+}
+
+// Room for `count` numbers, or NULL with the call's error set.
+template <class T> T *scratch_for(kernel_call *call, int64_t count) {
+    return static_cast<T *>(call->scratch(call, static_cast<size_t>(count) * sizeof(T)));
 }
 
 } // namespace kernels

@@ -40,6 +40,7 @@ template <auto primitive, class... Arguments> gridd_status threaded(kernel_call 
 }
 
 void close(backend *handle) noexcept {
+    forget_plans();
     delete device_of(handle);
 }
 
@@ -153,6 +154,18 @@ constexpr backend_calls CALLS = [] {
     calls.settle = threaded<settle>;
     calls.gather = threaded<gather>;
     calls.find_stray = threaded<find_stray>;
+    calls.regrid = threaded<regrid>;
+    calls.convert = threaded<convert>;
+    calls.combine = threaded<combine>;
+    calls.reduce = threaded<reduce>;
+    calls.density = threaded<density>;
+    calls.overlap = threaded<overlap>;
+    calls.rotate = threaded<rotate>;
+    calls.project = threaded<project>;
+    calls.expand = threaded<expand>;
+    calls.fft = threaded<fft>;
+    calls.sine = threaded<sine>;
+    calls.divide_by_symbol = threaded<divide_by_symbol>;
     return calls;
 }();
 

@@ -31,4 +31,12 @@ template <class Work> void split_among_threads(int64_t count, int64_t bytes_each
     in_parallel(parts, [&](int part) { work(share(count, part, parts)); });
 }
 
+// Calls work(0) .. work(count - 1), each of which takes about as long as moving `bytes_each`.
+template <class Work> void each_item(int64_t count, int64_t bytes_each, const Work &work) {
+    split_among_threads(count, bytes_each, [&](Range range) {
+        for (int64_t item = range.begin; item < range.end; item++)
+            work(item);
+    });
+}
+
 } // namespace kernels::cpu

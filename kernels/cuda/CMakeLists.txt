@@ -16,10 +16,18 @@ endif()
 enable_language(CUDA)
 message(STATUS "gridd: CUDA ${CMAKE_CUDA_COMPILER_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
 
-add_library(gridd_cuda MODULE
-  stencil_lines_single.cu stencil_lines_double.cu stencil_tiled.cu stencil_small.cu stencil.cu tiling.cu
-  scatter.cu scatter_bins.cu gather.cu elementwise.cu streams.cu memory.cu backend.cu)
-target_link_libraries(gridd_cuda PRIVATE kernel_interface)
+find_package(CUDAToolkit QUIET)
+find_path(cublas_headers cublas_v2.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_path(cufft_headers cufftXt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT cublas_headers OR NOT cufft_headers)
+  message(FATAL_ERROR "nvcc is there, but cuBLAS's or cuFFT's headers are not. Install them, or set GRIDD_CUDA=OFF.")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+add_library(gridd_cuda MODULE ${sources})
+target_include_directories(gridd_cuda SYSTEM PRIVATE ${cublas_headers} ${cufft_headers})
+set_property(TARGET gridd_cuda APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR}) # to open those two
+target_link_libraries(gridd_cuda PRIVATE kernel_interface ${CMAKE_DL_LIBS})
 target_compile_options(gridd_cuda PRIVATE -Xcompiler=-Wall,-Wextra)
 set_target_properties(gridd_cuda PROPERTIES
   PREFIX "" OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gridd

@@ -1,5 +1,6 @@
 // The CUDA module: finds devices, and gives each its context and memory pool.
-#include "runtime.cuh"
+#include "launch.cuh"
+#include "libraries.cuh"
 
 #include <new>
 
@@ -17,6 +18,8 @@ void close_device(backend *base) {
     const auto *device = static_cast<Device *>(base);
     if (device->pool) {
         const DeviceGuard guard(device->ordinal);
+        delete_blas(device->blas);
+        delete_fft_plans(device->fft_plans);
         cudaMemPoolDestroy(device->pool);
     }
     delete device;
@@ -33,6 +36,18 @@ backend_calls make_calls() noexcept {
     calls.settle = guarded<settle>;
     calls.gather = guarded<gather>;
     calls.find_stray = guarded<find_stray>;
+    calls.regrid = guarded<regrid>;
+    calls.convert = guarded<convert>;
+    calls.combine = guarded<combine>;
+    calls.reduce = guarded<reduce>;
+    calls.density = guarded<density>;
+    calls.overlap = guarded<overlap>;
+    calls.rotate = guarded<rotate>;
+    calls.project = guarded<project>;
+    calls.expand = guarded<expand>;
+    calls.fft = guarded<fft>;
+    calls.sine = guarded<sine>;
+    calls.divide_by_symbol = guarded<divide_by_symbol>;
     return calls;
 }
 
@@ -64,6 +79,10 @@ gridd_status warm_up(Device &device, error *failure) {
     pool.allocType = cudaMemAllocationTypePinned;
     pool.location = {cudaMemLocationTypeDevice, device.ordinal};
     CUDA_TRY(failure, cudaMemPoolCreate(&device.pool, &pool));
+    device.blas = new_blas();
+    device.fft_plans = new_fft_plans();
+    if (!device.blas || !device.fft_plans)
+        return FAIL_FOR_HOST_MEMORY(failure);
     uint64_t keep_everything = UINT64_MAX; // by default the pool shrinks at every wait
     CUDA_TRY(failure, cudaMemPoolSetAttribute(device.pool, cudaMemPoolAttrReleaseThreshold, &keep_everything));
     int never = 0; // else one session's allocation can wait for another's long job
@@ -72,6 +91,7 @@ gridd_status warm_up(Device &device, error *failure) {
     CUDA_TRY(failure, cudaMallocFromPoolAsync(&first, 1, device.pool, cudaStreamPerThread));
     CUDA_TRY(failure, cudaFreeAsync(first, cudaStreamPerThread));
     CUDA_TRY(failure, cudaStreamSynchronize(cudaStreamPerThread));
+    TRY(load_known_kernels(failure));
     TRY(load_elementwise(failure));
     TRY(load_stencil(device, failure));
     TRY(load_scatter(device, failure));

@@ -9,6 +9,9 @@
 
 namespace kernels::cuda {
 
+struct Blas;
+struct FftPlans;
+
 struct Device : backend {
     int ordinal;
     int multiprocessors;
@@ -18,6 +21,8 @@ struct Device : backend {
     bool can_start_early; // a kernel that waits for the one before it by itself
     cudaMemPool_t pool;
     cudaUUID_t uuid;
+    Blas *blas;
+    FftPlans *fft_plans;
 };
 
 } // namespace kernels::cuda
@@ -136,6 +141,18 @@ gridd_status stencil(kernel_call *call, const stencil_task *task);
 gridd_status scatter(kernel_call *call, const scatter_task *task);
 gridd_status gather(kernel_call *call, const gather_task *task);
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point);
+gridd_status regrid(kernel_call *call, const regrid_task *task);
+gridd_status convert(kernel_call *call, const convert_task *task);
+gridd_status combine(kernel_call *call, const combine_task *task);
+gridd_status reduce(kernel_call *call, const reduce_task *task);
+gridd_status density(kernel_call *call, const density_task *task);
+gridd_status overlap(kernel_call *call, const overlap_task *task);
+gridd_status rotate(kernel_call *call, const rotate_task *task);
+gridd_status project(kernel_call *call, const boxes_task *task);
+gridd_status expand(kernel_call *call, const boxes_task *task);
+gridd_status fft(kernel_call *call, const fft_task *task);
+gridd_status sine(kernel_call *call, const sine_task *task);
+gridd_status divide_by_symbol(kernel_call *call, const symbol_task *task);
 
 gridd_status load_elementwise(error *failure);
 gridd_status load_stencil(Device &device, error *failure);

@@ -1,0 +1,44 @@
+// The last step of a matrix product whose long axis was cut into parts. As a function, it writes one element of y.
+#pragma once
+
+#include "divisor.hpp"
+
+namespace kernels {
+
+// The parts are matrices of y's size, one after another, in Fortran's order.
+template <class T> struct PartialSums {
+    const T *parts;
+    int64_t part_count, rows;
+    Divisor row_divisor;
+    int64_t columns;
+    double scale;
+    bool hermitian; // only the parts' lower triangles are read
+    bool accumulates;
+    T *y;
+
+    PartialSums(const overlap_task &task, const T *partial, int64_t count)
+        : parts(partial), part_count(count), rows(task.rows), row_divisor(task.rows), columns(task.columns),
+          scale(task.scale), hermitian(!task.x2), accumulates(task.accumulates), y(static_cast<T *>(task.y)) {}
+
+    HOST_DEVICE void operator()(int64_t at) const {
+        const Division place = row_divisor.divide(at);
+        const int64_t row = place.remainder, column = place.quotient;
+        if (hermitian && row < column)
+            return;
+        Wide<T> sum{};
+#ifdef __CUDA_ARCH__
+#pragma unroll 16
+#endif
+        for (int64_t part = 0; part < part_count; part++)
+            sum = sum + converted<Wide<T>>(parts[part * rows * columns + at]);
+        sum = scale * sum;
+        if (accumulates)
+            sum = sum + converted<Wide<T>>(y[row * columns + column]);
+        const bool is_real = hermitian && row == column;
+        y[row * columns + column] = is_real ? from_real<T>(converted<RealOf<T>>(sum)) : converted<T>(sum);
+        if (hermitian && row > column)
+            y[column * columns + row] = conjugate(converted<T>(sum));
+    }
+};
+
+} // namespace kernels

@@ -1,0 +1,167 @@
+// Restriction and interpolation, a tile of an output plane at a time. The input planes that it needs are summed into a
+// buffer with a halo, where all boundaries are dealt with; rows and then columns follow within the cache.
+#include "common/regrid.hpp"
+
+#include "primitives.hpp"
+#include "stencil.hpp"
+#include "weighted_sum.hpp"
+
+namespace kernels::cpu {
+namespace {
+
+constexpr int64_t COARSE_ROWS = 8, COARSE_COLUMNS = 128, SLACK = 64; // a sum may overrun its row by a vector
+constexpr int64_t BUFFER_ROWS = 2 * (COARSE_ROWS + MAX_ORDER), PITCH = 2 * (COARSE_COLUMNS + MAX_ORDER) + 16;
+constexpr int64_t BUFFER_ELEMENTS = (BUFFER_ROWS + 1) * PITCH + SLACK;
+
+template <class T> class Tiles {
+public:
+    Tiles(const Regrid<T> &task, Vectors set, T *memory)
+        : t(task), vectors(set), buffer(memory), line(memory + BUFFER_ROWS * PITCH) {
+        std::fill_n(buffer, BUFFER_ELEMENTS, T{});
+    }
+
+    static int64_t tile_rows(const Regrid<T> &task) { return task.refines ? 4 * COARSE_ROWS : COARSE_ROWS; }
+    static int64_t tile_columns(const Regrid<T> &task) { return task.refines ? 2 * COARSE_COLUMNS : COARSE_COLUMNS; }
+
+    INLINED void write(int64_t grid, int64_t plane, Range rows, Range columns) {
+        const Range in_rows = inputs_of(1, rows), in_columns = inputs_of(2, columns);
+        sum_planes(grid, plane, in_rows, in_columns);
+        for (int64_t row = rows.begin; row < rows.end; row++) {
+            sum_rows(t.taps(1, row), in_rows.begin, in_columns.size());
+            const int64_t at = ((grid * t.out[0].value + plane) * t.out[1].value + row) * t.out[2].value;
+            with_order([&](auto order) INLINED {
+                if (t.refines)
+                    refine_line<order>(columns, at);
+                else
+                    coarsen_line<order>(columns.size(), t.y + at + columns.begin);
+            });
+        }
+    }
+
+private:
+    using Real = RealOf<T>;
+    static constexpr int64_t PARTS = is_complex<T> ? 2 : 1;
+
+    const Regrid<T> &t;
+    Vectors vectors;
+    T *buffer, *line;
+
+    template <class Visit> INLINED void with_order(const Visit &visit) const {
+        if (t.order <= 4)
+            return t.order == 2 ? visit(std::integral_constant<int, 2>{}) : visit(std::integral_constant<int, 4>{});
+        return t.order == 6 ? visit(std::integral_constant<int, 6>{}) : visit(std::integral_constant<int, 8>{});
+    }
+
+    [[nodiscard]] Range inputs_of(int c, Range outputs) const {
+        const int shift = t.in[c].shift();
+        if (!t.refines)
+            return {2 * outputs.begin + shift - t.order + 1, 2 * outputs.end + shift + t.order - 2};
+        return {(outputs.begin + shift) / 2 - shift - t.order / 2 + 1,
+                (outputs.end - 1 + shift) / 2 - shift + t.order / 2 + 1};
+    }
+
+    INLINED void sum_planes(int64_t grid, int64_t plane, Range rows, Range columns) {
+        const RegridTaps taps = t.taps(0, plane);
+        for (int64_t row = 0; row < rows.size(); row++)
+            std::fill_n(buffer + row * PITCH, columns.size(), T{});
+        for (int k = 0; k < taps.count; k++) {
+            const Source<T> z = t.in[0].source(taps.index[k]);
+            for (int64_t row = rows.begin; z.index >= 0 && row < rows.end; row++) {
+                const Source<T> y = t.in[1].source(row);
+                if (y.index >= 0)
+                    add_row(buffer + (row - rows.begin) * PITCH,
+                            static_cast<Real>(taps.weight[k]) * (z.factor * y.factor),
+                            t.x + ((grid * t.in[0].n + z.index) * t.in[1].n + y.index) * t.in[2].n, columns);
+            }
+        }
+    }
+
+    INLINED void add_row(T *to, T factor, const T *from, Range columns) const {
+        for (int64_t column = columns.begin, count = 0; column < columns.end; column += count) {
+            const Source<T> x = t.in[2].source(column);
+            count = x.index < 0 ? 1 : std::min(columns.end - column, t.in[2].n - x.index);
+            if (x.index >= 0)
+                add_scaled(to + (column - columns.begin), factor * x.factor, from + x.index, count);
+        }
+    }
+
+    INLINED void sum_rows(const RegridTaps &taps, int64_t first_row, int64_t count) {
+        Real weights[MAX_ORDER + 1];
+        int64_t offsets[MAX_ORDER + 1];
+        for (int k = 0; k < taps.count; k++) {
+            weights[k] = static_cast<Real>(taps.weight[k]);
+            offsets[k] = (taps.index[k] - first_row) * PITCH * PARTS;
+        }
+        weighted_sum(vectors, Taps<Real>{weights, offsets, taps.count}, reinterpret_cast<const Real *>(buffer),
+                     count * PARTS, reinterpret_cast<Real *>(line), {});
+    }
+
+    // From every STEP-th of the values that begin at `first`.
+    template <int ORDER, int STEP> static INLINED T midpoint(const T *first) {
+        T sum{};
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < ORDER / 2; k++)
+            sum = sum + static_cast<Real>(midpoint_weight(ORDER, static_cast<int>(k))) *
+                            (first[STEP * k] + first[STEP * (ORDER - 1 - k)]);
+        return sum;
+    }
+
+    template <int ORDER> INLINED void coarsen_line(int64_t count, T *__restrict y) const {
+        const T *__restrict x = line;
+        for (int64_t i = 0; i < count; i++)
+            y[i] = Real{0.5} * (x[2 * i + ORDER - 1] + midpoint<ORDER, 2>(x + 2 * i));
+    }
+
+    // Whole pairs of a coarse point and the midpoint after it are made, and the wanted ones copied out.
+    template <int ORDER> INLINED void refine_line(Range columns, int64_t row_at) const {
+        const int64_t first_point = columns.begin + t.in[2].shift(), odd = first_point % 2;
+        T pairs[2 * COARSE_COLUMNS + 2];
+        for (int64_t i = 0; i < (odd + columns.size() + 1) / 2; i++) {
+            pairs[2 * i] = line[i + ORDER / 2 - 1];
+            pairs[2 * i + 1] = midpoint<ORDER, 1>(line + i);
+        }
+        const int64_t at = row_at + columns.begin;
+        if (t.y_in)
+            add_scaled(pairs + odd, from_real<T>(t.beta), t.y_in + at, columns.size());
+        std::copy_n(pairs + odd, columns.size(), t.y + at);
+    }
+};
+
+// A thread takes the planes of a tile one after another, so most of the input that it needs is in its cache.
+template <class T> gridd_status regrid_as(kernel_call *call, const regrid_task &given) {
+    const Regrid<T> task(given);
+    const int64_t bytes = given.batch * (task.input_points() + task.output_points()) * int64_t{sizeof(T)};
+    if (call->level == KERNELS_PLAIN) {
+        call->method = "plain";
+        each_item(given.batch * task.output_points(), 64 * sizeof(T), task);
+        return GRIDD_OK;
+    }
+    call->method = "tiled";
+    const int threads = threads_for(bytes);
+    T *memory = scratch_for<T>(call, threads * BUFFER_ELEMENTS);
+    if (!memory)
+        return call->error->status;
+    const int64_t planes = task.out[0].value, rows = Tiles<T>::tile_rows(task), columns = Tiles<T>::tile_columns(task);
+    const int64_t down = divide_up(task.out[1].value, rows), across = divide_up(task.out[2].value, columns);
+    const Vectors vectors = vectors_for(call->level, bytes);
+    in_parallel(threads, [&](int thread) {
+        Tiles<T> tiles(task, vectors, memory + thread * BUFFER_ELEMENTS);
+        const Range items = share(given.batch * down * across * planes, thread, threads);
+        with_vectors(vectors, [&](auto /*width*/) INLINED {
+            for (int64_t item = items.begin; item < items.end; item++) {
+                const int64_t tile = item / planes, row = tile / across % down * rows, column = tile % across * columns;
+                tiles.write(tile / across / down, item % planes, {row, std::min(row + rows, task.out[1].value)},
+                            {column, std::min(column + columns, task.out[2].value)});
+            }
+        });
+    });
+    return GRIDD_OK;
+}
+
+} // namespace
+
+gridd_status regrid(kernel_call *call, const regrid_task *task) noexcept {
+    return with_floating_type(task->dtype, [&](auto zero) { return regrid_as<decltype(zero)>(call, *task); });
+}
+
+} // namespace kernels::cpu

@@ -1,0 +1,75 @@
+// Launching a kernel that is loaded when its device is opened, just by being named here.
+#pragma once
+
+#include "words.cuh"
+
+namespace kernels::cuda {
+
+// CUDA loads a kernel at its first launch, and may wait for the whole device to do so.
+struct KnownKernel {
+    static inline const KnownKernel *first = nullptr;
+    const void *kernel;
+    const KnownKernel *next;
+
+    explicit KnownKernel(const void *function) noexcept : kernel(function), next(first) { first = this; }
+};
+
+template <auto kernel> inline const KnownKernel known_kernel{reinterpret_cast<const void *>(kernel)};
+
+inline gridd_status load_known_kernels(error *failure) {
+    cudaFuncAttributes attributes;
+    for (const KnownKernel *known = KnownKernel::first; known; known = known->next)
+        CUDA_TRY(failure, cudaFuncGetAttributes(&attributes, known->kernel));
+    return GRIDD_OK;
+}
+
+template <auto kernel, class... Arguments>
+gridd_status launch_known(kernel_call *call, const char *name, int64_t blocks, int threads, size_t shared_bytes,
+                          const Arguments &...arguments) {
+    static_cast<void>(&known_kernel<kernel>);
+    if (blocks > INT32_MAX)
+        return FAIL(call->error, GRIDD_ETOOLARGE, "%s: the job is too large for one launch; split its batch", name);
+    return launch(call, name, kernel, blocks, threads, shared_bytes, arguments...);
+}
+
+template <class Work> __global__ void each_item_kernel(int64_t count, const __grid_constant__ Work work) {
+    for (int64_t item = first_item(); item < count; item += item_stride())
+        work(item);
+}
+
+// Calls work(0) .. work(count - 1) on the device.
+template <class Work> gridd_status each_item(kernel_call *call, const char *name, int64_t count, const Work &work) {
+    return launch_known<each_item_kernel<Work>>(call, name, striding_blocks(call, count), STRIDING_THREADS, 0, count,
+                                                work);
+}
+
+// A block's share of an array that is streamed through. A thread has `SIZE` elements, a block's width apart, and starts
+// all their loads before it needs one: that fills the memory's queues whatever the alignment.
+template <size_t ELEMENT_BYTES> struct Stretch {
+    static constexpr int THREADS = 256, SIZE = 32 / ELEMENT_BYTES, LENGTH = THREADS * SIZE;
+    int64_t first;
+    int length;
+
+    static int64_t blocks(int64_t count) { return divide_up<int64_t>(count, LENGTH); }
+
+    __device__ explicit Stretch(int64_t count)
+        : first(int64_t{blockIdx.x} * LENGTH), length(static_cast<int>(min(int64_t{LENGTH}, count - first))) {}
+
+    // Calls visit(k, i) for the thread's k-th element, which is number i of the stretch.
+    template <class Visit> __device__ __forceinline__ void each(Visit visit) const {
+#pragma unroll
+        for (int k = 0; k < SIZE; k++)
+            if (const int i = k * THREADS + static_cast<int>(threadIdx.x); i < length)
+                visit(k, i);
+    }
+};
+
+// The value that another lane of the warp has.
+template <class T> __device__ __forceinline__ T from_lane(T value, int lane) {
+    if constexpr (is_complex<T>)
+        return {from_lane(value.re, lane), from_lane(value.im, lane)};
+    else
+        return __shfl_sync(ALL_LANES, value, lane);
+}
+
+} // namespace kernels::cuda
