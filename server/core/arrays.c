@@ -145,7 +145,7 @@ gridd_status array_create(struct session *session, enum lane lane, uint64_t hand
     }
     *storage = (struct storage){.data = data, .bytes = (size_t)bytes};
     *made = (struct resident){.array = {.dtype = dtype, .shape = *shape}, .storage = storage};
-    lanes_note(&session->lanes, lane, &storage->uses, WRITES);
+    array_note(session, lane, made, WRITES);
     TRY(add(session, handle, made));
     *array = made;
     return GRIDD_OK;
@@ -201,6 +201,12 @@ gridd_status array_claim(struct session *session, enum lane lane, struct residen
     storage->defined_bytes = storage->bytes;
     lanes_note(lanes, lane, &storage->uses, WRITES);
     return GRIDD_OK;
+}
+
+void array_note(struct session *session, enum lane lane, struct resident *array, enum access access) {
+    lanes_note(&session->lanes, lane, &array->storage->uses, access);
+    if (access == WRITES)
+        array->storage->version = ++session->writes;
 }
 
 gridd_status array_export(struct session *session, struct resident *array) {

@@ -18,6 +18,7 @@ struct storage {
     char *data;
     size_t bytes;
     size_t defined_bytes; /* those beyond count as zeros, but are cleared only if something is to see them */
+    uint64_t version;     /* new with each write, and unlike that of any other storage of the session */
     struct uses uses;
     struct damage damage;
     struct resident *arrays;
@@ -63,8 +64,9 @@ gridd_status array_find(struct session *session, uint64_t handle, const char *na
                         struct resident **array);
 gridd_status array_check_readable(struct session *session, const struct resident *array, const char *name);
 
-/* Before work on the array is queued on a lane; lanes_note follows that work. */
+/* Before work on the array is queued on a lane, and after it. */
 gridd_status array_claim(struct session *session, enum lane lane, struct resident *array, enum access access);
+void array_note(struct session *session, enum lane lane, struct resident *array, enum access access);
 
 /* Frees the array when its last holder lets go, and its memory with the last array that shares it. */
 void array_let_go(struct session *session, struct resident *array);

@@ -4,6 +4,8 @@
 #include "clock.h"
 #include "pace.h"
 
+#include <stdlib.h>
+
 enum { LAUNCH_NANOSECONDS = 2 * MICROSECOND, BYTES_PER_NANOSECOND = 2500 };
 
 /* ---- Preparing ---- */
@@ -24,7 +26,8 @@ static gridd_status bind_array(struct session *session, struct job *job, const s
                                struct new_outputs *fresh, struct job_key *key) {
     struct resident *array = NULL;
     if (arg->kind == GRIDD_ARG_INPUT) {
-        TRY(array_find(session, arg->handle, arg->name, READS, &array));
+        TRY(array_find(session, arg->handle, arg->name, WRITES,
+                       &array)); /* whether it is spoiled is seen at its launch */
         const gridd_shape *shape = &array->array.shape;
         job_key_add(key, (uint8_t[]){(uint8_t)array->array.dtype, (uint8_t)shape->rank}, 2);
         job_key_add(key, shape->extent, (size_t)shape->rank * sizeof *shape->extent);
@@ -57,6 +60,34 @@ static gridd_status bind_arrays(struct session *session, const struct wire_comma
     return GRIDD_OK;
 }
 
+const struct resident *job_steering_input(const struct job *job) {
+    for (int i = 0; i < OP_MAX_INPUTS; i++)
+        if (job->inputs[i] && job->op->inputs[i].steers)
+            return resident_of(job->inputs[i]);
+    return NULL;
+}
+
+/* Says whether the plan may be kept: it grows with that input, and must not outlive its contents. */
+static bool add_steering_to_key(struct job *job, struct job_key *key) {
+    enum { LARGEST_KEPT = 512 << 10 };
+    const struct resident *input = job_steering_input(job);
+    if (!input)
+        return true;
+    job->steering_version = input->storage->version;
+    job_key_add(key, (uint64_t[]){input->storage->version, input->offset}, 2 * sizeof(uint64_t));
+    return !input->storage->exported && input->array.bytes <= LARGEST_KEPT;
+}
+
+static gridd_status fetch(struct job *job, const struct array *input, void *host) {
+    struct session *session = job->owner;
+    if (input->bytes == 0)
+        return GRIDD_OK;
+    TRY(array_check_readable(session, resident_of(input), "an input that decides the job's shape"));
+    TRY(array_claim(session, LANE_WORK, resident_of(input), READS));
+    TRY(pace_await(session, LANE_WORK));
+    return job->kernels->download(&session->lanes.call[LANE_WORK], host, input->data, input->bytes);
+}
+
 static gridd_status check(const struct wire_command *command, struct job *job) {
     for (struct wire_reader args = {command->data, command->data_bytes, NULL}; args.left > 0;) {
         struct wire_arg arg;
@@ -76,10 +107,12 @@ static void free_new_outputs(struct session *session, const struct new_outputs *
 static gridd_status prepare(struct session *session, const struct wire_command *command, bool may_share_plan,
                             struct job *job, struct new_outputs *fresh) {
     struct job_key key;
-    *job = (struct job){.call.error = &session->error, .kernels = session->lanes.kernels};
+    *job = (struct job){
+        .call.error = &session->error, .kernels = session->lanes.kernels, .fetch = fetch, .owner = session};
     job->piece_bytes = session->device->backend->piece_bytes;
     TRY(op_find(command->text, &job->op, &session->error));
     TRY(bind_arrays(session, command, job, fresh, &key));
+    may_share_plan &= add_steering_to_key(job, &key);
     const struct job *checked = may_share_plan ? checked_jobs_find(session->checked_jobs, &key) : NULL;
     TRY(checked ? job_check_like(job, checked) : check(command, job));
     if (may_share_plan && !checked)
@@ -120,7 +153,7 @@ static gridd_status claim(struct session *session, struct resident *array, enum 
 }
 
 static gridd_status note(struct session *session, struct resident *array, enum access access) {
-    lanes_note(&session->lanes, LANE_WORK, &array->storage->uses, access);
+    array_note(session, LANE_WORK, array, access);
     return GRIDD_OK;
 }
 
@@ -153,23 +186,50 @@ struct run {
     struct job job; /* first, so that a kernel_call leads here */
     struct session *session;
     enum job_setting setting;
-    struct scratch *scratch;
+    struct scratch *scratch, *workspace;
 };
+
+static void *take(struct run *run, struct scratch **list, size_t bytes) {
+    if (run->setting == JOB_IN_GRAPH) {
+        FAIL(run->job.call.error, GRIDD_EINVAL, "a job that needs scratch memory cannot be in a graph");
+        return NULL;
+    }
+    struct scratch *scratch = malloc(sizeof *scratch);
+    if (!scratch) {
+        FAIL_FOR_HOST_MEMORY(run->job.call.error);
+        return NULL;
+    }
+    *scratch = (struct scratch){.next = *list, .bytes = bytes ? bytes : 1};
+    if (memory_take(run->session, LANE_WORK, scratch->bytes, &scratch->memory) != GRIDD_OK) {
+        free(scratch);
+        return NULL;
+    }
+    *list = scratch;
+    return scratch->memory;
+}
+
+static void return_all(struct run *run, struct scratch **list) {
+    while (*list) {
+        struct scratch *scratch = *list;
+        *list = scratch->next;
+        memory_return(run->session, LANE_WORK, scratch->memory, scratch->bytes);
+        free(scratch);
+    }
+}
 
 static void *take_scratch(struct kernel_call *call, size_t bytes) {
     struct run *run = (struct run *)call;
-    if (run->setting == JOB_IN_GRAPH) {
-        FAIL(call->error, GRIDD_EINVAL, "a job that needs scratch memory cannot be in a graph");
-        return NULL;
-    }
-    struct scratch *scratch = job_allocate(&run->job, sizeof *scratch);
-    if (!scratch)
-        return NULL;
-    *scratch = (struct scratch){.next = run->scratch, .bytes = bytes ? bytes : 1};
-    if (memory_take(run->session, LANE_WORK, scratch->bytes, &scratch->memory) != GRIDD_OK)
-        return NULL;
-    run->scratch = scratch;
-    return scratch->memory;
+    return take(run, &run->scratch, bytes);
+}
+
+static void *take_workspace(struct job *job, size_t bytes) {
+    struct run *run = (struct run *)job;
+    return take(run, &run->workspace, bytes);
+}
+
+static void return_scratch(struct job *job) {
+    struct run *run = (struct run *)job;
+    return_all(run, &run->scratch);
 }
 
 static gridd_status yield(struct job *job, double fraction) {
@@ -181,11 +241,17 @@ static gridd_status yield(struct job *job, double fraction) {
 
 gridd_status job_launch(struct session *session, const struct job *job, enum job_setting setting) {
     for (int i = 0; i < OP_MAX_INPUTS; i++)
-        if (job->inputs[i])
+        if (job->inputs[i] && !job->op->inputs[i].unread)
             TRY(array_check_readable(session, resident_of(job->inputs[i]), job->op->inputs[i].name));
-    struct run run = {*job, session, setting, NULL};
+    const struct resident *steering = job_steering_input(job);
+    if (steering && steering->storage->version != job->steering_version)
+        return FAIL(&session->error, GRIDD_ESTALE,
+                    "an input that decides the job's shape was written after the recording; record the program again");
+    struct run run = {*job, session, setting, NULL, NULL};
     run.job.call = session->lanes.call[LANE_WORK];
     run.job.call.scratch = take_scratch;
+    run.job.workspace = take_workspace;
+    run.job.return_scratch = return_scratch;
     run.job.yield = yield;
     run.job.host_blocks = NULL;
     const gridd_status status = job->op->run(&run.job);
@@ -193,8 +259,8 @@ gridd_status job_launch(struct session *session, const struct job *job, enum job
     for (int i = 0; i < OP_MAX_OUTPUTS && setting != JOB_IN_GRAPH; i++)
         if (job->outputs[i].array && (status == GRIDD_OK || run.job.writing))
             array_set_spoiled(resident_of(job->outputs[i].array), status != GRIDD_OK);
-    for (const struct scratch *scratch = run.scratch; scratch; scratch = scratch->next)
-        memory_return(session, LANE_WORK, scratch->memory, scratch->bytes);
+    return_all(&run, &run.scratch);
+    return_all(&run, &run.workspace);
     job_release(&run.job);
     return status;
 }
@@ -218,7 +284,7 @@ gridd_status session_run_job(struct session *session, const struct wire_command 
     if (status == GRIDD_OK)
         status = run_alone(session, &job, command->flags & WIRE_TIMED, submitted_at);
     if (status == GRIDD_OK)
-        session->device->jobs_done++;
+        session_count_jobs(session, 1);
     else
         free_new_outputs(session, &fresh);
     job_release(&job);

@@ -7,6 +7,9 @@
 /* Checks a job and makes its new outputs. The job owns its plan: release it, after a failure too. */
 gridd_status job_prepare(struct session *session, const struct wire_command *command, struct job *job);
 
+/* The input whose contents the plan comes from, if there is one. */
+const struct resident *job_steering_input(const struct job *job);
+
 /* Calls `visit` on each input and output, until one fails. */
 gridd_status job_each_array(struct session *session, const struct job *job,
                             gridd_status (*visit)(struct session *session, struct resident *array, enum access access));

@@ -116,9 +116,11 @@ gridd_status session_record_job(struct session *session, const struct wire_comma
     *(program->first ? &program->last->next : &program->first) = step;
     program->last = step;
     program->step_count++;
-    program->arg_bytes += command->data_bytes;
+    const struct resident *steering = job_steering_input(&step->job);
+    const size_t bytes = command->data_bytes + (steering ? steering->array.bytes : 0);
+    program->arg_bytes += bytes;
     session->recorded_steps++;
-    session->recorded_bytes += command->data_bytes;
+    session->recorded_bytes += bytes;
     program->round_nanoseconds += job_nanoseconds(&step->job);
     return GRIDD_OK;
 }
@@ -203,7 +205,7 @@ static gridd_status run_rounds(struct session *session, struct program *program,
         }
         *place = (struct place){place->rounds + rounds, 0, program->first};
         program->rounds_run += rounds;
-        session->device->jobs_done += rounds * (uint64_t)program->step_count;
+        session_count_jobs(session, rounds * (uint64_t)program->step_count);
         session->job_fraction = (double)place->rounds / (double)count;
     }
     return GRIDD_OK;

@@ -46,7 +46,8 @@ struct session {
     /* Between the loop and the worker. */
     atomic_bool closing;
     atomic_uint_least64_t cancelled_through; /* a command's number */
-    atomic_uint_least64_t jobs_through;
+    atomic_uint_least64_t jobs_through,
+        jobs_done; /* a program counts once in the first, and job by job in the second */
     _Atomic double job_fraction;
     atomic_size_t bytes_in_use, arrays;
 
@@ -64,7 +65,7 @@ struct session {
     int spare_count;
     struct checked_jobs *checked_jobs;
     uint64_t commands, jobs; /* how many have had their turn */
-    uint64_t arrays_moved;
+    uint64_t arrays_moved, writes;
     int recorded_steps; /* of all its programs */
     size_t recorded_bytes;
     struct error stuck;
@@ -80,6 +81,11 @@ struct session *session_open(struct device *device, struct pinned_budget *budget
 
 static inline bool session_is_interrupted(const struct session *session) {
     return session->closing || session->commands <= session->cancelled_through;
+}
+
+static inline void session_count_jobs(struct session *session, uint64_t done) {
+    session->jobs_done += done;
+    session->device->jobs_done += done;
 }
 
 /* ---- On a worker, which lends the session its streams until they are idle ---- */

@@ -67,7 +67,7 @@ static gridd_status claim_and_move(struct session *session, const struct transfe
     TRY(defines ? lanes_order(&session->lanes, transfer->lane, &storage->uses, WRITES)
                 : array_claim(session, transfer->lane, array, transfer->access));
     const gridd_status status = move(session, transfer, answer);
-    lanes_note(&session->lanes, transfer->lane, &storage->uses, transfer->access);
+    array_note(session, transfer->lane, array, transfer->access);
     if (status == GRIDD_OK && defines && end > storage->defined_bytes)
         storage->defined_bytes = end;
     return status;

@@ -75,6 +75,8 @@ static void emit_options(const struct op *op) {
     EMIT("    /* an existing array to hold the result, instead of a new one");
     if (op->outputs[0].may_replace)
         EMIT("; of the inputs it may be only %s", op->outputs[0].may_replace);
+    if (op->outputs[0].may_replace_any)
+        EMIT("; it may be any input of its shape and dtype");
     EMIT(" */\n    gridd_array out;\n");
     for (const struct op_output *output = op->outputs + 1; output->name; output++)
         EMIT("    /* %s. To get it, point at GRIDD_NO_ARRAY or at an array to overwrite */\n    gridd_array *%s;\n",

@@ -52,6 +52,8 @@ static void emit_op(const struct op *op) {
         emit_cell(output->doc);
         if (output->may_replace)
             EMIT("; may be the same array as the input `%s`", output->may_replace);
+        if (output->may_replace_any)
+            EMIT("; may be the same array as any input");
         EMIT(" |\n");
     }
     if (op->params[0])

@@ -141,11 +141,23 @@ static gridd_status check_outputs(struct job *job) {
     return any_wanted ? GRIDD_OK : REFUSE(job, "no output is asked for; name one, such as %s", op->outputs[0].name);
 }
 
+static gridd_status check_dtypes_agree(struct job *job) {
+    for (int i = 0; job->op->inputs[i].name; i++) {
+        const struct op_input *input = &job->op->inputs[i];
+        const struct array *model = input->dtype_of ? job_input(job, input->dtype_of) : NULL;
+        if (model && job->inputs[i] && job->inputs[i]->dtype != model->dtype)
+            return REFUSE(job, "%s has dtype %s; it must be %s, like %s", input->name,
+                          gridd_dtype_name(job->inputs[i]->dtype), gridd_dtype_name(model->dtype), input->dtype_of);
+    }
+    return GRIDD_OK;
+}
+
 gridd_status job_check(struct job *job) {
     const struct op *op = job->op;
     for (int i = 0; op->inputs[i].name; i++)
         if (op->inputs[i].required && !job->inputs[i])
             return REFUSE(job, "the input %s is missing: %s", op->inputs[i].name, op->inputs[i].doc);
+    TRY(check_dtypes_agree(job));
     TRY(complete_params(job));
     job->effort = 1;
     TRY(op->check(job));
@@ -198,13 +210,6 @@ gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype d
                                const char *why) {
     const struct array *array = job_input(job, input);
     return array ? expect_layout(job, input, array, dtype, shape, why) : GRIDD_OK;
-}
-
-int64_t job_piece(const struct job *job, int64_t count, size_t item_bytes) {
-    const size_t piece_bytes = job->piece_bytes / (size_t)job->effort;
-    const int64_t fitting = item_bytes < piece_bytes ? (int64_t)(piece_bytes / (item_bytes + !item_bytes)) : 1;
-    const int64_t pieces = count > fitting ? (count + fitting - 1) / fitting : 1;
-    return (count + pieces - 1) / pieces;
 }
 
 struct host_block {

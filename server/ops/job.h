@@ -42,7 +42,16 @@ struct job {
     bool writing; /* `run` sets it before it changes an output: a failure after that spoils the outputs */
     /* Reports the fraction that is done and lets other sessions run. Fails if the job is to stop. */
     gridd_status (*yield)(struct job *job, double fraction);
-    size_t piece_bytes; /* of input to go through between two yields */
+    size_t piece_bytes;    /* of input to go through between two yields */
+    size_t unpaused_bytes; /* since the last of job_pace's yields */
+    double fraction;       /* that job_pace reports */
+    /* Device memory that lasts until the job ends, where `call.scratch` lasts until the next return_scratch. */
+    void *(*workspace)(struct job *job, size_t bytes);
+    void (*return_scratch)(struct job *job);
+    /* For `check`: waits, and copies out an input that steers. */
+    gridd_status (*fetch)(struct job *job, const struct array *input, void *host);
+    void *owner;
+    uint64_t steering_version; /* the owner's note of what `check` has read */
     struct host_block *host_blocks;
 };
 
@@ -81,13 +90,30 @@ gridd_status job_expect_layout(struct job *job, const char *input, gridd_dtype d
 /* How many of `count` items, of `item_bytes` each, to take between two yields. The pieces come out about equal. */
 int64_t job_piece(const struct job *job, int64_t count, size_t item_bytes);
 
+/* Calls `run` on consecutive ranges of `piece` items, and yields between them. */
+gridd_status job_in_pieces(struct job *job, int64_t count, int64_t piece,
+                           gridd_status (*run)(struct job *job, int64_t first, int64_t count, void *context),
+                           void *context);
+
+/* Comes before each of a long series of primitives, with the bytes of its input. Returns the scratch memory of the one
+ * before, and yields when that is due. */
+gridd_status job_pace(struct job *job, size_t bytes);
+
+/* Passes on the status of a primitive that writes an output, noting whether it may have begun to. */
+gridd_status job_wrote(struct job *job, gridd_status status);
+
 /* Zeroed host memory that lasts as long as the job, or NULL with the error set. */
 void *job_allocate(struct job *job, size_t bytes);
 
 /* ---- Shapes ---- */
 
+/* Where element number `first` of an array lies. NULL for no array. */
+void *array_at(const struct array *array, int64_t first);
+
 /* Axes `first` to `end - 1`. */
 gridd_shape shape_slice(const gridd_shape *shape, int first, int end);
+/* Refuses the job if that makes more axes than an array may have. */
+gridd_status shape_join(struct job *job, const gridd_shape *a, const gridd_shape *b, gridd_shape *joined);
 bool shape_equal(const gridd_shape *a, const gridd_shape *b);
 /* For a shape, or a slice of one, that gridd_array_bytes accepts. */
 int64_t shape_elements(const gridd_shape *shape);

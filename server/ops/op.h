@@ -10,7 +10,8 @@ enum { OP_MAX_INPUTS = 8, OP_MAX_OUTPUTS = 6, OP_MAX_PARAMS = 16 };
 enum {
     INTEGERS = 1 << GRIDD_I32 | 1 << GRIDD_I64,
     REALS = 1 << GRIDD_F32 | 1 << GRIDD_F64,
-    COMPLEXES = 1 << GRIDD_C64 | 1 << GRIDD_C128
+    COMPLEXES = 1 << GRIDD_C64 | 1 << GRIDD_C128,
+    FLOATS = REALS | COMPLEXES
 };
 
 static inline bool dtype_in(gridd_dtype dtype, unsigned set) {
@@ -22,6 +23,9 @@ struct op_input {
     unsigned dtypes;
     int min_rank;
     bool required;
+    const char *dtype_of; /* the input whose dtype it must have */
+    bool unread;          /* only its layout counts, so it may be spoiled */
+    bool steers;          /* `check` reads its contents; at most one input of an operation */
 };
 
 struct op_output {
@@ -52,7 +56,7 @@ struct op_param {
     int columns;                /* of a table */
     const char *as_long_as;     /* an earlier parameter with one row for each of this one's */
     double fallback;            /* the default of every entry */
-    int64_t min, max;           /* of an integer. An optional one has min > 0: the typed calls leave out a 0 */
+    int64_t min, max;           /* of an integer */
     const char *const *choices; /* ends with NULL */
 };
 
@@ -64,8 +68,8 @@ struct op {
     struct op_input inputs[OP_MAX_INPUTS + 1];
     struct op_output outputs[OP_MAX_OUTPUTS + 1];
     const struct op_param *params[OP_MAX_PARAMS + 1];
-    /* Checks what the rows above cannot say, and declares every output. Touches no device. Its plan may serve many
-     * runs on other arrays of the same layouts, so it must hold no array, and `run` must not change it. */
+    /* Checks what the rows above cannot say, and declares every output. Its plan may serve many runs on other
+     * arrays of the same layouts, so it must hold no array, and `run` must not change it. */
     gridd_status (*check)(struct job *job);
     /* Plain code on a worker thread: it may wait for the device. A long one calls job->yield between launches. */
     gridd_status (*run)(struct job *job);

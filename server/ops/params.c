@@ -215,3 +215,43 @@ gridd_status param_default(struct job *job, const struct op_param *param, struct
     }
     return GRIDD_OK;
 }
+
+union element element_of(gridd_dtype dtype, double real) {
+    union element element = {.f64 = {0, 0}};
+    if (dtype == GRIDD_I32)
+        element.i32 = (int32_t)real;
+    else if (dtype == GRIDD_I64)
+        element.i64 = (int64_t)real;
+    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
+        element.f32[0] = (float)real;
+    else
+        element.f64[0] = real;
+    return element;
+}
+
+gridd_status element_from_param(struct job *job, const char *name, gridd_dtype dtype, union element *element) {
+    const struct value *value = job_param(job, name);
+    int64_t integer = value->integers ? value->integers[0] : 0;
+    const double real = value->reals ? value->reals[0] : (double)integer;
+    bool fits = true;
+    if (dtype_in(dtype, INTEGERS))
+        fits = (value->integers || whole_number(real, &integer)) &&
+               (dtype == GRIDD_I64 || (integer >= INT32_MIN && integer <= INT32_MAX));
+    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
+        fits = !isfinite(real) || isfinite((float)real);
+    if (!fits)
+        return REFUSE(job, "%s is %.15g, which dtype %s cannot hold", name, real, gridd_dtype_name(dtype));
+    *element = element_of(dtype, dtype == GRIDD_I64 ? 0 : real);
+    if (dtype == GRIDD_I64)
+        element->i64 = integer;
+    return GRIDD_OK;
+}
+
+gridd_status param_expect_real(struct job *job, const char *name, gridd_dtype dtype) {
+    const struct value *value = job_param(job, name);
+    for (int i = 0; dtype_in(dtype, REALS) && value->complexes && i < value->length; i++)
+        if (value->complexes[i].im != 0)
+            return REFUSE(job, "%s is complex but x has the real dtype %s; make x complex", name,
+                          gridd_dtype_name(dtype));
+    return GRIDD_OK;
+}

@@ -12,4 +12,13 @@ gridd_status param_default(struct job *job, const struct op_param *param, struct
 /* Whether `real` is a whole number that fits, and which. */
 bool whole_number(double real, int64_t *integer);
 
+/* A PARAM_NUMBER as an element of `dtype`. */
+gridd_status element_from_param(struct job *job, const char *name, gridd_dtype dtype, union element *element);
+
+/* For a floating dtype, or an integer one that holds `real` exactly. */
+union element element_of(gridd_dtype dtype, double real);
+
+/* Refuses an imaginary part if `dtype`, that of x, is real. */
+gridd_status param_expect_real(struct job *job, const char *name, gridd_dtype dtype);
+
 #endif

@@ -4,7 +4,14 @@
 #include <string.h>
 
 /* A new operation is one file, and one name here. */
-#define OPERATIONS(X) X(stencil) X(laplace) X(gradient) X(scatter) X(gather)
+// clang-format off
+#define OPERATIONS(X) \
+    X(stencil) X(laplace) X(gradient) X(restrict) X(interpolate) X(relax) X(poisson) X(precondition) \
+    X(density) X(overlap) X(rotate) X(project) X(expand) \
+    X(scatter) X(gather) \
+    X(fill) X(copy) X(combine) X(multiply) X(divide) X(conjugate) X(real_part) X(imag_part) X(modulus) \
+    X(sum) X(vdot) X(min) X(max) X(norm) X(fft) X(ifft) X(rfft) X(irfft)
+// clang-format on
 
 #define DECLARE(name) extern const struct op op_##name;
 OPERATIONS(DECLARE)

@@ -5,7 +5,7 @@
 #include <gridd/types.h>
 
 struct words {
-    char text[160];
+    char text[384];
 };
 
 /* Appends to a list that commas separate. What does not fit is cut. */

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import reference_family
 import reference_grid
 import reference_scatter
 from harness import CASES
@@ -37,6 +38,15 @@ def test_case(device, name):
         assert_matches(name, {output: np.load(device.folder / "out" / file) for output, file in files.items()})
 
 
+def solve_on_grids(op, inputs, params):
+    if op == "poisson" and inputs["x"].size > 3000:
+        pytest.skip("too large for the reference's dense solve")
+    is_stencil = op not in reference_family.OPERATIONS
+    y = reference_grid.solve(op, inputs, params)[0] if is_stencil else reference_family.solve(op, inputs, params)
+    dtype = np.finfo(inputs["x"].dtype).dtype if op == "density" else inputs["x"].dtype
+    return (y if dtype.kind == "c" else y.real).astype(dtype)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if "compare" in read(name, "expect.json")])
 def test_the_numpy_reference_agrees_with_the_case(name):
     """The other tests trust the reference, so it is held to the outside answers too."""
@@ -51,6 +61,5 @@ def test_the_numpy_reference_agrees_with_the_case(name):
         params |= {key: complex(*params[key]) for key in ("alpha", "beta") if isinstance(params.get(key), list)}
         if "coefficients" in params:
             params["coefficients"] = [complex(*np.atleast_1d(c)) for c in params["coefficients"]]
-        y, _ = reference_grid.solve(job["op"], inputs, params)
-        outputs = {"y": (y if inputs["x"].dtype.kind == "c" else y.real).astype(inputs["x"].dtype)}
+        outputs = {"y": solve_on_grids(job["op"], inputs, params)}
     assert_matches(name, outputs)

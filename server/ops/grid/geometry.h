@@ -2,7 +2,7 @@
 #ifndef OPS_GRID_GEOMETRY_H
 #define OPS_GRID_GEOMETRY_H
 
-#include "ops/job.h"
+#include "batch.h"
 
 /* Weights are worked out in extended precision and range, so that any unit of length gives the same digits. */
 typedef long double wide;
@@ -14,11 +14,34 @@ struct grid {
     wide step[3][3]; /* row c is the step along array axis c; set if the job has a cell */
 };
 
+#define GRIDS_INPUT(dtypes)                                                                                            \
+    {"x", "grids on the last three axes; any axes before them are a batch", dtypes, 3, .required = true}
+
 extern const struct op_param grid_cell, grid_optional_cell, grid_boundary, grid_kpoint;
 
 /* Reads and checks those parameters, for the grids in `x`. */
 gridd_status grid_from_job(struct job *job, const struct array *x, struct grid *grid);
 
+/* The same for the last three axes of any shape, which a refusal calls `name`. */
+gridd_status grid_from_shape(struct job *job, const char *name, gridd_dtype dtype, const gridd_shape *shape,
+                             struct grid *grid);
+
+/* The grid with half as many intervals. Refuses one that has none, naming its axis. */
+gridd_status grid_coarsen(struct job *job, const struct grid *fine, struct grid *coarse);
+
+static inline int64_t grid_intervals(const struct grid *grid, int axis) {
+    return grid->n[axis] + !grid->periodic[axis];
+}
+
+static inline int64_t grid_points(const struct grid *grid) {
+    return grid->n[0] * grid->n[1] * grid->n[2];
+}
+
+/* The volume of one point, for a grid with a cell. */
+gridd_status grid_volume_element(struct job *job, const struct grid *grid, double *volume);
+
+/* Whether an axis is at right angles to the other two, and whether all are. */
+bool grid_axis_is_orthogonal(const struct grid *grid, int axis);
 bool grid_is_orthogonal(const struct grid *grid);
 
 /* exp(2 pi i kpoint[axis] periods), accurate for any number of periods up to 2^53. */

@@ -22,7 +22,7 @@ static gridd_status check(struct job *job) {
             continue;
         for (int j = 1; j <= radius; j++) {
             const wide weight = directions.weight[d] * central_factor(radius, j) / (wide)j;
-            apply_add_pair(plan, directions.offset[d], j, weight, -weight);
+            terms_add_pair(plan, directions.offset[d], j, weight, -weight);
         }
     }
     return apply_end(job, "cell");
@@ -33,7 +33,7 @@ const struct op op_gradient = {
     .summary = "y = alpha * (the derivative of x along a direction) + potential * x + beta * y, by finite differences",
     .inputs = APPLY_INPUTS,
     .outputs = APPLY_OUTPUTS,
-    .params = {&grid_cell, &direction, &apply_radius, &apply_alpha, &apply_beta, &grid_boundary, &grid_kpoint},
+    .params = {&grid_cell, &direction, &apply_radius, &apply_alpha, &accumulation_param, &grid_boundary, &grid_kpoint},
     .check = check,
     .run = apply_run,
 };

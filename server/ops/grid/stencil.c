@@ -18,7 +18,7 @@ static gridd_status check(struct job *job) {
     const struct complex_number *weights = job_param(job, "coefficients")->complexes;
     TRY(apply_begin(job, where->length));
     for (ptrdiff_t i = 0; i < where->length; i++)
-        apply_add_term(job->plan, where->integers + 3 * i, weights[i]);
+        terms_add(job->plan, where->integers + 3 * i, weights[i]);
     return apply_end(job, "coefficients");
 }
 
@@ -27,7 +27,8 @@ const struct op op_stencil = {
     .summary = "y = alpha * sum of coefficients[p] * x[i + offsets[p]] + potential * x + beta * y",
     .inputs = APPLY_INPUTS,
     .outputs = APPLY_OUTPUTS,
-    .params = {&offsets, &coefficients, &apply_alpha, &apply_beta, &grid_boundary, &grid_kpoint, &grid_optional_cell},
+    .params = {&offsets, &coefficients, &apply_alpha, &accumulation_param, &grid_boundary, &grid_kpoint,
+               &grid_optional_cell},
     .check = check,
     .run = apply_run,
 };

@@ -32,7 +32,7 @@ static gridd_status check(struct job *job) {
     result.extent[0] = 1;
     *task = (struct gather_task){.dtype = x->dtype, .features = shape_elements(&result)};
     TRY(index_map_from_job(job, &grid, &task->map));
-    TRY(fill_from_job(job, x->dtype, &task->fill));
+    TRY(element_from_param(job, "fill", x->dtype, &task->fill));
     result.extent[0] = task->map.points;
     job_declare_output(job, "y", x->dtype, &result);
     return GRIDD_OK;

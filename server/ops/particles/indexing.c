@@ -1,9 +1,7 @@
 #include "indexing.h"
-#include "ops/params.h"
 #include "ops/words.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 const struct op_param index_out_of_range = {"out_of_range", "what to do with an index that is negative or too large",
                                             PARAM_CHOICE, .fallback = OUT_OF_RANGE_ERROR,
@@ -71,35 +69,4 @@ gridd_status index_explain(struct job *job, const struct index_map *map, gridd_s
         return status;
     TRY(index_check_range(job, map));
     return FAIL(job->call.error, GRIDD_ERANGE, "index was out of range, and changed while the job ran");
-}
-
-union element element_of(gridd_dtype dtype, double real) {
-    union element element = {.f64 = {0, 0}};
-    if (dtype == GRIDD_I32)
-        element.i32 = (int32_t)real;
-    else if (dtype == GRIDD_I64)
-        element.i64 = (int64_t)real;
-    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
-        element.f32[0] = (float)real;
-    else
-        element.f64[0] = real;
-    return element;
-}
-
-gridd_status fill_from_job(struct job *job, gridd_dtype dtype, union element *fill) {
-    const struct value *value = job_param(job, "fill");
-    int64_t integer = value->integers ? value->integers[0] : 0;
-    const double real = value->reals ? value->reals[0] : (double)integer;
-    bool fits = true;
-    if (dtype_in(dtype, INTEGERS))
-        fits = (value->integers || whole_number(real, &integer)) &&
-               (dtype == GRIDD_I64 || (integer >= INT32_MIN && integer <= INT32_MAX));
-    else if (dtype == GRIDD_F32 || dtype == GRIDD_C64)
-        fits = !isfinite(real) || isfinite((float)real);
-    if (!fits)
-        return REFUSE(job, "fill is %.15g, which dtype %s cannot hold", real, gridd_dtype_name(dtype));
-    *fill = element_of(dtype, dtype == GRIDD_I64 ? 0 : real);
-    if (dtype == GRIDD_I64)
-        fill->i64 = integer;
-    return GRIDD_OK;
 }

@@ -1,8 +1,8 @@
-/* What scatter and gather share: how an index addresses a grid, and the value of what it does not reach. */
+/* What scatter and gather share: how an index addresses a grid. */
 #ifndef OPS_PARTICLES_INDEXING_H
 #define OPS_PARTICLES_INDEXING_H
 
-#include "ops/job.h"
+#include "ops/params.h"
 
 #define INDEX_INPUT                                                                                                    \
     {"index", "[M, d] coordinates on the d axes of the grid, or [M] positions in the whole grid in C order", INTEGERS, \
@@ -24,11 +24,5 @@ gridd_status index_check_range(struct job *job, const struct index_map *map);
 
 /* Passes on a kernel's status, with the words for GRIDD_ERANGE added. */
 gridd_status index_explain(struct job *job, const struct index_map *map, gridd_status status);
-
-/* The job's `fill` as an element of `dtype`. */
-gridd_status fill_from_job(struct job *job, gridd_dtype dtype, union element *fill);
-
-/* For a floating dtype, or an integer one that holds `real` exactly. */
-union element element_of(gridd_dtype dtype, double real);
 
 #endif

@@ -83,7 +83,7 @@ static gridd_status check(struct job *job) {
                                         .has_fill = job_param(job, "fill")->given};
     if (plan->settle.has_fill && job_input(job, "base"))
         return REFUSE(job, "fill cannot go with base, whose values stay in the cells that receive no point");
-    return plan->settle.has_fill ? fill_from_job(job, values->dtype, &plan->settle.fill) : GRIDD_OK;
+    return plan->settle.has_fill ? element_from_param(job, "fill", values->dtype, &plan->settle.fill) : GRIDD_OK;
 }
 
 static union element start_value(enum reduction reduction, gridd_dtype dtype) {
@@ -176,7 +176,7 @@ const struct op op_scatter = {
                {"values", "[M, F]: one row for each point, with any feature axes", INTEGERS | REALS | COMPLEXES,
                 .min_rank = 1, .required = true},
                {"base", "[G, F]: what y starts from, in the dtype of values", INTEGERS | REALS | COMPLEXES,
-                .min_rank = 1}},
+                .min_rank = 1, .dtype_of = "values"}},
     .outputs = {{"y", "[G, F], in the dtype of values", .may_replace = "base"},
                 {.name = "count", .doc = "[G], int64: the points that each cell received"}},
     .params = {&reduce, &shape, &index_out_of_range, &fill, &deterministic},
