@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include <sched.h>
+#include <stdlib.h>
 
 enum {
     CONTROL_SLOTS = 2,         /* of the window, kept free so that a query passes a full queue */
@@ -105,14 +106,45 @@ static void await_bell(struct local_bell *bell, unsigned heard, int64_t deadline
     bell->sleepers--;
 }
 
+enum { CALLBACK_NANOSECONDS = 50000000, MAX_CALLBACK_DEPTH = 2 };
+
+static _Thread_local int64_t callback_due = NO_DEADLINE; /* 0 until the call first waits */
+static _Thread_local int callback_depth;
+
+void gridd__reset_callback_timer(void) {
+    callback_due = 0;
+}
+
+static int64_t next_callback(const gridd *g) {
+    if (!g->wait_callback || callback_depth == MAX_CALLBACK_DEPTH)
+        return NO_DEADLINE;
+    if (!callback_due)
+        callback_due = local_clock() + CALLBACK_NANOSECONDS;
+    return callback_due;
+}
+
+static void run_callback(gridd *g) {
+    void (*const callback)(void *context) = g->wait_callback;
+    void *context = g->wait_context;
+    pthread_mutex_unlock(&g->lock);
+    callback_depth++;
+    callback(context);
+    callback_depth--;
+    gridd__reset_callback_timer();
+    pthread_mutex_lock(&g->lock);
+}
+
 gridd_status gridd__await_change(gridd *g, int64_t deadline) {
     struct local_bell *bell = g->bell;
     const unsigned heard = g->heard;
     if (g->lost.status != GRIDD_OK)
         return g->lost.status;
-    if (bell->rings == heard) {
+    const int64_t due = next_callback(g);
+    if (due != NO_DEADLINE && local_clock() >= due) {
+        run_callback(g);
+    } else if (bell->rings == heard) {
         pthread_mutex_unlock(&g->lock);
-        await_bell(bell, heard, deadline);
+        await_bell(bell, heard, due < deadline ? due : deadline);
         pthread_mutex_lock(&g->lock);
     }
     g->heard = bell->rings;
@@ -135,8 +167,42 @@ static bool make_room(gridd *g, const struct wire_command *command) {
     return window_open(g) || !wire_is_question(command->code);
 }
 
+/* False if some are left. */
+static bool send_discards(gridd *g) {
+    for (struct discard *discard = NULL; (discard = g->discards); free(discard)) {
+        const struct wire_command command = {
+            .code = discard->code, .handle = discard->handle, .number = discard->number};
+        if (!make_room(g, &command))
+            return false;
+        gridd__queue(g, &command);
+        g->discards = discard->next;
+    }
+    return true;
+}
+
+static bool can_send(gridd *g, const struct wire_command *command) {
+    return (wire_is_control(command->code) || send_discards(g)) && make_room(g, command);
+}
+
+void gridd__queue_discard(gridd *g, const struct wire_command *command) {
+    if (g->lost.status != GRIDD_OK)
+        return;
+    if (can_send(g, command)) {
+        gridd__queue(g, command);
+        return;
+    }
+    struct discard *discard = malloc(sizeof *discard);
+    if (!discard) {
+        gridd__lose(g, GRIDD_ENOMEM, "this process is out of memory");
+        return;
+    }
+    *discard = (struct discard){g->discards, command->code, command->handle, command->number};
+    g->discards = discard;
+    g->unwaited = true;
+}
+
 gridd_status gridd__await_room(gridd *g, const struct wire_command *command, int64_t deadline) {
-    for (gridd_status status = GRIDD_OK; g->lost.status == GRIDD_OK && !make_room(g, command);) {
+    for (gridd_status status = GRIDD_OK; g->lost.status == GRIDD_OK && !can_send(g, command);) {
         if (status != GRIDD_OK)
             return status;
         status = gridd__await_change(g, deadline);

@@ -89,9 +89,36 @@ void gridd_close(gridd *g) {
         g->callers = caller->next;
         free(caller);
     }
+    while (g->discards) {
+        struct discard *discard = g->discards;
+        g->discards = discard->next;
+        free(discard);
+    }
     pthread_mutex_destroy(&g->side_lock);
     pthread_mutex_destroy(&g->lock);
     free(g);
+}
+
+void gridd_disconnect(gridd *g) {
+    if (!gridd__enter(g))
+        return;
+    const bool first = !g->disconnected;
+    g->disconnected = true;
+    if (g->lost.status == GRIDD_OK)
+        SET_FAILURE(&g->lost, GRIDD_ELOST, "this process has ended the connection, and its arrays are gone");
+    local_ring_bell(g->bell);
+    gridd__abandon_rings(g);
+    gridd__leave(g, GRIDD_OK);
+    if (first)
+        gridd__hang_up(g);
+}
+
+void gridd_set_wait_callback(gridd *g, void (*callback)(void *context), void *context) {
+    if (!gridd__enter(g))
+        return;
+    g->wait_callback = callback;
+    g->wait_context = context;
+    gridd__leave(g, GRIDD_OK);
 }
 
 gridd_status gridd_connection_status(gridd *g) {

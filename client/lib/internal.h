@@ -62,6 +62,13 @@ struct slot {
     uint64_t last_command; /* that uses it */
 };
 
+/* A WIRE_FREE or WIRE_UNMAP that found the queue full. It goes ahead of the next command. */
+struct discard {
+    struct discard *next;
+    enum wire_code code;
+    uint64_t handle, number;
+};
+
 enum { MAX_SLOTS = 16 };
 
 struct gridd {
@@ -71,7 +78,7 @@ struct gridd {
 
     nng_socket socket;
     nng_aio *receiver;
-    bool had_pipe;
+    bool had_pipe, disconnected;
     nng_msg *outbox; /* commands not sent yet */
 
     struct local_page *page; /* NULL if all messages go through the socket */
@@ -90,8 +97,11 @@ struct gridd {
     uint64_t resumed_after;       /* failures up to this command have been reported */
     struct failure stuck;
     struct caller *callers;
+    struct discard *discards;
     uint64_t last_handle;
     uint8_t timing; /* WIRE_TIMED or 0 */
+    void (*wait_callback)(void *context);
+    void *wait_context;
 
     struct buffer *buffers;
     size_t buffer_count;
@@ -107,8 +117,9 @@ struct gridd {
 
 /* ---- socket.c ---- */
 
-/* Both without the lock. */
+/* All three without the lock. Unlike closing, hanging up leaves in place what other threads may be using. */
 gridd_status gridd__open_socket(gridd *g, const char *url);
+void gridd__hang_up(gridd *g);
 void gridd__close_socket(gridd *g);
 /* True in the child of a process that had opened a socket: nng would abort there. */
 bool gridd__forked(void);
@@ -120,6 +131,7 @@ void gridd__post(gridd *g, nng_msg *message, uint32_t id);
 
 /* Moves the queued commands of a new session onto rings, if its daemon is local. Without the lock. */
 void gridd__attach_rings(gridd *g, const uint8_t *token);
+void gridd__abandon_rings(gridd *g);
 void gridd__detach_rings(gridd *g);
 size_t gridd__ring_room(const gridd *g);
 void gridd__ring_post(gridd *g, const struct wire_command *command, uint32_t id);
@@ -134,11 +146,15 @@ void gridd__lose(gridd *g, gridd_status status, const char *why);
 void gridd__take_reply(gridd *g, uint32_t id, nng_msg *reply);
 size_t gridd__encoded_bytes(const struct wire_command *command);
 int64_t gridd__deadline(double seconds);
-/* Drops the lock until the bell rings: for a reply, room in a ring, or news from another thread. */
+/* Starts the time until this thread runs the wait callback. The library's own threads never do. */
+void gridd__reset_callback_timer(void);
+/* Drops the lock until the bell rings: for a reply, room in a ring, or news from another thread. May return sooner. */
 gridd_status gridd__await_change(gridd *g, int64_t deadline);
 /* Waits until `command` can be queued or asked without waiting again. */
 gridd_status gridd__await_room(gridd *g, const struct wire_command *command, int64_t deadline);
 void gridd__queue(gridd *g, const struct wire_command *command);
+/* Queues a WIRE_FREE or WIRE_UNMAP without waiting. */
+void gridd__queue_discard(gridd *g, const struct wire_command *command);
 /* Sends a question or control command. A read's answer goes to `destination`. */
 void gridd__ask(gridd *g, const struct wire_command *command, struct question *question, void *destination);
 gridd_status gridd__await_answers(gridd *g, struct question *question, int64_t deadline);
@@ -164,7 +180,7 @@ void gridd__send(gridd *g, struct caller *caller, const struct wire_command *com
 gridd_status gridd__admit_and_send(gridd *g, struct caller *caller, const struct wire_command *command);
 /* The same for a command that makes something, which gets a new handle even if it is not sent. */
 gridd_status gridd__send_new(gridd *g, struct caller *caller, struct wire_command *command);
-/* Queues a command that is never skipped. Without the lock. */
+/* gridd__queue_discard, without the lock. */
 void gridd__discard(gridd *g, const struct wire_command *command);
 /* Makes a fault that the library found stick to the session, in its place among the commands. */
 gridd_status gridd__refuse(gridd *g, struct caller *caller, const struct failure *fault);

@@ -78,10 +78,17 @@ void gridd__attach_rings(gridd *g, const uint8_t *token) {
     pthread_mutex_unlock(&g->lock);
 }
 
-void gridd__detach_rings(gridd *g) {
+void gridd__abandon_rings(gridd *g) {
     if (!g->page)
         return;
     g->page->abandoned = 1;
+    shutdown(g->side_socket, SHUT_RDWR);
+}
+
+void gridd__detach_rings(gridd *g) {
+    if (!g->page)
+        return;
+    gridd__abandon_rings(g);
     close(g->side_socket);
     munmap(g->page, sizeof *g->page);
 }

@@ -46,9 +46,11 @@ static bool find_program(char *program) {
             (void)snprintf(program, PATH_MAX, "%s", chosen);
         return true;
     }
+    /* A shared library's own daemon comes first: beside an interpreter there may be another version. */
     Dl_info library;
-    if (try_beside("/proc/self/exe", "gridd", program) ||
-        (dladdr(&in_this_library, &library) && try_beside(library.dli_fname, "../bin/gridd", program)))
+    const char *own = dladdr(&in_this_library, &library) ? library.dli_fname : "";
+    if ((strstr(own, "/libgridd.so") && try_beside(own, "../bin/gridd", program)) ||
+        try_beside("/proc/self/exe", "gridd", program) || try_beside(own, "../bin/gridd", program))
         return true;
     for (const char *path = environment_or("PATH", ""); *path; path += *path == ':') {
         const size_t length = strcspn(path, ":");

@@ -17,6 +17,7 @@ static uint64_t thread_serial(void) {
 struct caller *gridd__enter(gridd *g) {
     if (!g || gridd__forked())
         return NULL;
+    gridd__reset_callback_timer();
     pthread_mutex_lock(&g->lock);
     struct caller *caller = g->callers;
     while (caller && !pthread_equal(caller->thread, pthread_self()))
@@ -76,8 +77,7 @@ gridd_status gridd__send_new(gridd *g, struct caller *caller, struct wire_comman
 void gridd__discard(gridd *g, const struct wire_command *command) {
     if (!gridd__enter(g))
         return;
-    if (gridd__await_room(g, command, NO_DEADLINE) == GRIDD_OK)
-        gridd__queue(g, command);
+    gridd__queue_discard(g, command);
     gridd__leave(g, GRIDD_OK);
 }
 

@@ -54,7 +54,7 @@ bool gridd__append(gridd *g, nng_msg **message, const struct wire_command *comma
 
 /* The socket's buffer is larger than the window, so this never blocks. */
 void gridd__post(gridd *g, nng_msg *message, uint32_t id) {
-    int result = nng_msg_header_append_u32(message, id);
+    int result = g->disconnected ? NNG_ECLOSED : nng_msg_header_append_u32(message, id);
     if (result == 0)
         result = nng_sendmsg(g->socket, message, 0);
     if (result != 0) {
@@ -133,11 +133,16 @@ gridd_status gridd__open_socket(gridd *g, const char *url) {
                        g->url, nng_strerror(result), g->url);
 }
 
-void gridd__close_socket(gridd *g) {
+void gridd__hang_up(gridd *g) {
     if (g->receiver)
         nng_aio_stop(g->receiver); /* first: nng aborts if a raw socket is closed during a receive */
     if (nng_socket_id(g->socket) > 0)
         nng_close(g->socket);
+}
+
+void gridd__close_socket(gridd *g) {
+    if (!g->disconnected)
+        gridd__hang_up(g);
     nng_aio_free(g->receiver);
     nng_msg_free(g->outbox);
     g->socket = (nng_socket)NNG_SOCKET_INITIALIZER;

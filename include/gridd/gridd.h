@@ -39,6 +39,10 @@ GRIDD_API gridd *gridd_connect_device(const char *url, const char *device);
 /* Ends the session, drops the jobs that have not run and frees its arrays, programs and host buffers. */
 GRIDD_API void gridd_close(gridd *g);
 
+/* Ends the session as gridd_close does, but from any thread and at any time: calls that wait, and all later ones, fail
+ * with GRIDD_ELOST. Host buffers stay valid as ordinary memory. gridd_close must still follow. */
+GRIDD_API void gridd_disconnect(gridd *g);
+
 /* GRIDD_OK while the connection stands, else why it does not. Never waits. */
 GRIDD_API gridd_status gridd_connection_status(gridd *g);
 
@@ -61,6 +65,10 @@ GRIDD_API gridd_status gridd_wait(gridd *g, double seconds);
 /* Stops the jobs and programs submitted so far, from any thread: a running one at its next pause, the others before
  * they begin. Does not wait for that. If any is stopped, GRIDD_ECANCELED sticks like any failure. */
 GRIDD_API gridd_status gridd_cancel(gridd *g);
+
+/* Has a thread that is held up in any call on `g` run `callback` about every 50 ms; NULL ends that. It may call
+ * gridd_cancel, gridd_ask_progress and gridd_disconnect, and is run while those wait too, but no deeper. */
+GRIDD_API void gridd_set_wait_callback(gridd *g, void (*callback)(void *context), void *context);
 
 typedef struct gridd_progress {
     uint64_t jobs_left; /* that the daemon has not been through; a gridd_repeat counts as one */
@@ -108,8 +116,8 @@ GRIDD_API gridd_status gridd_write(gridd *g, gridd_array array, size_t offset, c
 /* An array's type and shape; either pointer may be NULL. Waits, as the array may be a job's output. */
 GRIDD_API gridd_status gridd_describe(gridd *g, gridd_array array, gridd_dtype *dtype, gridd_shape *shape);
 
-/* Frees an array once the jobs before this call are done with it. Never skipped, and never a failure if there is no
- * such array, so that cleaning up after an error is safe. */
+/* Frees an array once the jobs before this call are done with it. Never waits, is never skipped, and is no failure if
+ * there is no such array, so that cleaning up after an error, or from a garbage collector, is safe. */
 GRIDD_API void gridd_free(gridd *g, gridd_array array);
 
 /* A new array of `g` with a copy of an array of `source`, which is a connection to the same daemon, on any device.

@@ -1,8 +1,8 @@
 add_library(service_fixture OBJECT daemon.c fixture.c)
 target_link_libraries(service_fixture PUBLIC libgridd PkgConfig::cmocka PkgConfig::jansson Threads::Threads m)
 
-foreach(topic arrays connections devices errors examples jobs killed_clients lifecycle local_protocol programs
-              protocol threads transfers turns views)
+foreach(topic arrays connections devices errors examples interruptions jobs killed_clients lifecycle local_protocol
+              programs protocol threads transfers turns views)
   add_executable(service_${topic} test_${topic}.c)
   target_link_libraries(service_${topic} PRIVATE service_fixture)
   add_dependencies(service_${topic} gridd)
