@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Runs a build's tests on a GPU, where a test that finds none fails. Of the build it needs only bin/ and lib/, which
-# may come from another machine.
+# Runs a build's tests on a GPU, where a test that finds none fails. Of the build it needs only bin/, lib/ and
+# python/, which may come from another machine.
 set -uo pipefail
 
 tools=(memcheck racecheck initcheck synccheck)
-all_stages=(unit service conformance "${tools[@]}" "${tools[@]/%/-daemon}")
+all_stages=(unit service conformance python "${tools[@]}" "${tools[@]/%/-daemon}")
 
 usage() {
     cat >&2 <<END
@@ -13,6 +13,7 @@ usage: tests/gpu-test.sh BUILD_DIR [STAGE[:FILTER]]...
   unit          the kernels' tests
   service       the daemon's and the library's tests
   conformance   the reference cases and gridctl's other tests that are marked gpu
+  python        the Python package's tests that are marked gpu; needs PyTorch and CuPy
   TOOL          the kernels' quick tests under compute-sanitizer: ${tools[*]}
   TOOL-daemon   the conformance stage with the daemon under compute-sanitizer
 
@@ -53,8 +54,9 @@ service() {
     done
 }
 
-conformance() {
-    run env "$@" python3 -m pytest -p no:cacheprovider -m gpu -k "$filter" tests/conformance
+# marked_gpu FOLDER [NAME=VALUE]...
+marked_gpu() {
+    run env "${@:2}" python3 -m pytest -p no:cacheprovider -m gpu -k "$filter" "tests/$1"
 }
 
 for stage; do
@@ -63,8 +65,8 @@ for stage; do
     case $name in
     unit) run "$bin/test_kernels" cuda ${filter:+"$filter"} ;;
     service) service ;;
-    conformance) conformance ;;
-    *-daemon) conformance GRIDD_DAEMON_WRAPPER="${sanitizer[*]}" ;;
+    conformance | python) marked_gpu "$name" ;;
+    *-daemon) marked_gpu conformance GRIDD_DAEMON_WRAPPER="${sanitizer[*]}" ;;
     *) run "${sanitizer[@]}" "$bin/test_kernels" cuda --quick ${filter:+"$filter"} ;;
     esac
 done
