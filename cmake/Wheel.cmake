@@ -20,7 +20,8 @@ function(install_wheel)
   install(PROGRAMS $<TARGET_FILE:gridd> $<TARGET_FILE:gridctl> DESTINATION gridd/bin)
   install(PROGRAMS $<TARGET_FILE:libgridd> DESTINATION gridd/lib RENAME $<TARGET_SONAME_FILE_NAME:libgridd>)
   install(DIRECTORY ${GRIDD_LICENCES} DESTINATION ${SKBUILD_METADATA_DIR})
-  add_dependencies(python_package gridd)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION ${SKBUILD_DATA_DIR})
+  add_dependencies(python_package gridd manual_pages)
 
   if(TARGET gridd_cuda)
     # Where the extra `cuda` puts cuBLAS and cuFFT.

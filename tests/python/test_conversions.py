@@ -76,6 +76,11 @@ def test_lists_and_integers_follow_the_other_data(cpu, dtype):
     assert_same(cpu.scatter(np.array([0], np.int32), np.array([2]), base=x[0, 0]), np.array([3, 1], dtype))
 
 
+def test_an_array_is_widened_to_the_type_that_it_must_have(cpu):
+    base, values = np.array([0.1], np.float32), np.array([1j])
+    assert_same(cpu.scatter([0], values, base), base + values)
+
+
 def test_integer_data_stays_integer(cpu):
     assert_same(cpu.scatter(np.array([0], np.int32), [2], shape=1), np.array([2]))
     assert_same(cpu.scatter([0], [2], base=np.array([1], np.int32)), np.array([3], np.int32))

@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
-from harness import FLOATS, INTEGERS, assert_same, random_array, running_daemon
+from harness import FLOATS, INTEGERS, assert_same, pick, random_array, running_daemon
 from support import CELL, assert_close, count_arrays, laplacian
 
 import gridd
@@ -61,7 +61,17 @@ def test_an_impossible_array_is_refused_at_once(g, shape, error):
 
 S = np.s_
 KEYS = [0, -1, np.int8(2), S[:], S[1:3], S[-2:], S[3:1], S[2:99], S[1:2:5], S[...], (), S[1, 2], S[1, 1:], S[1, 2, 0]]
-KEYS += [S[1:3, :], S[1:3, ...], S[2, ..., :], S[..., :], S[1, 2, 0, ...]]
+KEYS += [
+    S[1:3, :],
+    S[1:3, ...],
+    S[2, ..., :],
+    S[..., :],
+    S[1, 2, 0, ...],
+    S[:, None],
+    S[None, 1:3],
+    S[1:2, 1:],
+    S[:0, 1],
+]
 
 
 @pytest.mark.parametrize("key", KEYS, ids=str)
@@ -74,12 +84,22 @@ def test_indexing_means_what_it_does_in_numpy(g, rng, key):
         assert_same(x.get(), data)
 
 
-@pytest.mark.parametrize(
-    "key", [4, -5, S[::2], S[::-1], S[:, 0], S[1:, 1:], [0], True, 1.0, None, (0,) * 4, (..., ...)]
-)
+@pytest.mark.parametrize("key", [4, -5, S[::2], S[::-1], S[:, 0], S[1:, 1:], [0], True, 1.0, (0,) * 4, (..., ...)])
 def test_an_index_that_gives_no_view_is_refused(cpu, key):
     with pytest.raises(IndexError):
         cpu.zeros((4, 3, 2))[key]
+
+
+def test_exactly_the_contiguous_selections_are_views(cpu, rng):
+    indices = [0, -1, S[:], S[1:], S[:1], S[1:2], S[::2], S[::-1], S[2:1], None]
+    for _ in range(500):
+        data = rng.standard_normal(rng.integers(1, 4, 3))
+        key = tuple(pick(rng, indices) for _ in range(rng.integers(4)))
+        if data[*key, ...].flags.c_contiguous:
+            assert_same(cpu.array(data)[key].get(), data[*key, ...])
+        else:
+            with pytest.raises(IndexError, match="contiguous"):
+                cpu.array(data)[key]
 
 
 def test_reshape_and_iteration_share_memory(g):

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import math
-import operator
 import weakref
-from collections.abc import Iterable, Iterator
-from types import EllipsisType
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from gridd import _arithmetic
 from gridd._cuda import Mapping
 from gridd._errors import ArgumentError
-from gridd._host_arrays import as_numbers, convert, to_shape
+from gridd._host_arrays import to_dtype, to_shape
+from gridd._indexing import Key, select
 from gridd._native import Handle, Session, make_dlpack
 from gridd._types import DTYPES, Dtype, Layout, Shape, ShapeLike
 
 if TYPE_CHECKING:
     from gridd._connection import Connection
 
-Index = SupportsIndex | slice | EllipsisType
+Axes = int | Sequence[int] | None
 DLPACK_CPU, DLPACK_CUDA = 1, 2
 
 
@@ -138,41 +138,123 @@ class Array:
     def __iter__(self) -> Iterator[Array]:
         return (self[i] for i in range(len(self)))
 
-    def _range(self, first: int, count: int) -> Array:
-        rest = self.shape[1:]
-        handle = self._connection._session.view(self._handle, first, count)
-        return self._view(handle, (count, *rest), first * math.prod(rest) * self.dtype.itemsize)
+    def __getitem__(self, key: Key) -> Array:
+        """A view, which has to be contiguous."""
+        first, shape = select(key, self.shape)
+        session, row = self._connection._session, math.prod(self.shape[1:])
+        if self.shape and shape and shape[1:] == self.shape[1:] and row > 0 and first % row == 0:
+            handle = session.view(self._handle, first // row, shape[0])
+        else:
+            flat = session.reshape(self._handle, (self.size,))
+            handle = session.reshape(session.view(flat, first, math.prod(shape)), shape)
+        return self._view(handle, shape, first * self.dtype.itemsize)
 
-    def __getitem__(self, key: Index | tuple[Index, ...]) -> Array:
-        """A view: any number of integers, and then a slice, as long as the result is contiguous."""
-        view, whole = self, 0  # the axes of the view that a slice has passed
-        for index in without_ellipsis(key, self.shape):
-            extent = view.shape[whole]
-            entries = range(extent)[index] if isinstance(index, slice) else to_position(index, extent)
-            if entries == range(extent):
-                whole += 1
-            elif whole or (isinstance(entries, range) and entries.step != 1 and len(entries) > 1):
-                raise IndexError(
-                    "a view must be contiguous: integers, then one slice with step 1; for other elements use g.gather, "
-                    "or fetch with numpy.asarray"
-                )
-            elif isinstance(entries, range):
-                view, whole = view._range(entries.start if entries else 0, len(entries)), 1
-            else:
-                view = view._range(entries, 1).reshape(view.shape[1:])
-        return view
+    def __setitem__(self, key: Key, value: ArrayLike) -> None:
+        _arithmetic.assign(self if key is ... else self[key], value)
 
-    def __setitem__(self, key: Index | tuple[Index, ...], value: ArrayLike) -> None:
-        self[key]._assign(value)
-
-    def _assign(self, value: ArrayLike) -> None:
+    def _overwrite(self, data: NDArray[Any]) -> None:
         g = self._connection
-        array = as_numbers(value, "the value")
-        data = np.ascontiguousarray(np.broadcast_to(convert(array, "the value", [self.dtype]), self.shape))
         shared = g._mappings and await_other_libraries([self])
         g._session.set(self._handle, data)
         if shared:
             g._session.wait()
+
+    # ---- Arithmetic ----
+
+    def copy(self) -> Array:
+        return self._connection.copy(self)
+
+    __copy__ = __pos__ = copy
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+        wanted = to_dtype(dtype)
+        return self._connection.copy(self, dtype=wanted.name) if copy or wanted != self.dtype else self
+
+    def fill(self, value: complex) -> None:
+        _arithmetic.fill(self, value)
+
+    def conj(self) -> Array:
+        return self._connection.conjugate(self) if self.dtype.kind == "c" else self.copy()
+
+    conjugate = conj
+
+    @property
+    def real(self) -> Array:
+        """Of a complex array this is a copy, as views are contiguous."""
+        return self._connection.real_part(self) if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> Array:
+        """A copy."""
+        return self._connection.imag_part(self) if self.dtype.kind == "c" else self._connection.fill(self)
+
+    def __abs__(self) -> Array:
+        _arithmetic.need_floats(self.dtype)
+        return self._connection.modulus(self)
+
+    def __neg__(self) -> Array:
+        return self * -1
+
+    def __add__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "+", self, other)
+
+    def __radd__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "+", other, self)
+
+    def __iadd__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "+", self, other, out=self)
+
+    def __sub__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "-", self, other)
+
+    def __rsub__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "-", other, self)
+
+    def __isub__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "-", self, other, out=self)
+
+    def __mul__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "*", self, other)
+
+    def __rmul__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "*", other, self)
+
+    def __imul__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "*", self, other, out=self)
+
+    def __truediv__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "/", self, other)
+
+    def __rtruediv__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "/", other, self)
+
+    def __itruediv__(self, other: ArrayLike) -> Array:
+        return _arithmetic.calculate(self, "/", self, other, out=self)
+
+    def sum(self, axis: Axes = None, *, out: Array | None = None, keepdims: bool = False) -> Array:
+        """The sum, of all or along the last axes. `float` fetches a single one."""
+        return _arithmetic.reduce(self, "sum", axis, out, keepdims)
+
+    def min(self, axis: Axes = None, *, out: Array | None = None, keepdims: bool = False) -> Array:
+        """The least element, of all or along the last axes. `float` fetches a single one."""
+        return _arithmetic.reduce(self, "min", axis, out, keepdims)
+
+    def max(self, axis: Axes = None, *, out: Array | None = None, keepdims: bool = False) -> Array:
+        """The greatest element, of all or along the last axes. `float` fetches a single one."""
+        return _arithmetic.reduce(self, "max", axis, out, keepdims)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _arithmetic.apply_ufunc(self, ufunc, method, inputs, options)
+
+    def __eq__(self, other: object) -> bool:
+        if _arithmetic.is_operand(other):  # False would pass for an answer
+            raise TypeError("resident arrays cannot be compared; fetch them with numpy.asarray or float")
+        return NotImplemented
+
+    __hash__ = object.__hash__
 
     # ---- Other libraries on the GPU ----
 
@@ -214,7 +296,7 @@ class Array:
             return self.get().__dlpack__(max_version=max_version)
         if not self._is_on_gpu() or device != self.__dlpack_device__():
             raise BufferError(f"an array on {self.device} cannot be shared with that device; use numpy.asarray(x)")
-        array = self._connection.array(self) if copy else self
+        array = self.copy() if copy else self
         mapping = array._map()
         return make_dlpack(array, mapping.address + array._offset, (DLPACK_CUDA, mapping.ordinal), array._layout)
 
@@ -263,20 +345,3 @@ def fetch(session: Session, handle: Handle, layout: Layout, out: NDArray[Any] | 
         return out
     session.get(handle, out)
     return out
-
-
-def without_ellipsis(key: Index | tuple[Index, ...], shape: Shape) -> list[Any]:
-    given = key if isinstance(key, tuple) else (key,)
-    missing = len(shape) - sum(index is not ... for index in given)
-    if missing < 0 or len(given) + missing > len(shape) + 1:
-        raise IndexError(f"too many indices for an array of shape {shape}")
-    return [entry for index in given for entry in ([slice(None)] * missing if index is ... else [index])]
-
-
-def to_position(index: Any, extent: int) -> int:
-    if isinstance(index, bool) or not hasattr(index, "__index__") or np.ndim(index):
-        raise IndexError("a resident array takes integers and slices as indices; for others use g.gather or reshape")
-    position = operator.index(index)
-    if not -extent <= position < extent:
-        raise IndexError(f"index {position} is outside an axis of length {extent}")
-    return position % extent

@@ -137,8 +137,9 @@ class Connection(Operations):
         `dtype` casts as NumPy does. Otherwise a type that gridd lacks, such as uint8, is widened without loss.
         """
         if isinstance(data, Array):
-            if data._connection._url == self._url and (dtype is None or to_dtype(dtype) == data.dtype):
-                return self._copy_within_daemon(data)
+            if data._connection._url == self._url:
+                own = data if data._connection is self else self._copy_within_daemon(data)
+                return own.astype(data.dtype if dtype is None else dtype, copy=own is data)
             data = data.get()
         array = as_numbers(data, "the data")
         array = to_any_type(array, "the data") if dtype is None else np.asarray(array, to_dtype(dtype), order="C")
