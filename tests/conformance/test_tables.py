@@ -37,6 +37,7 @@ UNNAMED = {
     "decimal commas": SEMICOLONS,
     "decimal commas and spaces": SPACES.replace(".", ","),
     "decimal commas in quotes": '2,"0,5","-1250,75"\n0,"-2,25e-3",3\n1,1,"0,125"\n',
+    "minus signs": SEMICOLONS.replace("-", "\N{MINUS SIGN}"),
     "CR": COMMAS.replace("\n", "\r"),
     "empty rows": "\n\n" + COMMAS.replace("\n", "\n,,\n \n"),
     "trailing separators": COMMAS.replace("\n", ",,\n", 2),
@@ -199,6 +200,8 @@ def test_an_ambiguous_table_is_refused_until_a_flag_settles_it(gridctl, text, co
         ("a,b\n1,2x\n3,4\n5,6\n", "", 'line 2, column 2: "2x" is not a number'),
         ("a,b\nx,2\n3,4\n5,6\n", "", 'line 2, column 1: "x" is not a number'),
         ("a b c\n1 x\n3 4 5\n", "", "line 2, column 3"),
+        ("n/a\n2\n3\n", "", 'line 1, column 1: "n/a"'),
+        ("(1.5)\n2\n3\n", "", 'line 1, column 1: "(1.5)"'),
         ("1.5x\n2\n3\n", "", 'line 1, column 1: "1.5x"'),
         ("a,b\n1,2\nTotal,2\n", "", 'line 3, column 1: "Total"'),
         ("a,b\n1,2\n#N/A,3\n", "", 'line 3, column 1: "#N/A"'),
@@ -252,7 +255,7 @@ def test_written_tables_lose_nothing(gridctl, rng, dtype, shape):
     assert write(gridctl, x, "-") == (gridctl.folder / "y.txt").read_text()
     for name, separator in ("y.csv", ","), ("y.TSV", "\t"):
         write(gridctl, x, name)
-        frame = pd.read_csv(gridctl.folder / name, sep=separator, float_precision="round_trip")
+        frame = pd.read_csv(gridctl.folder / name, sep=separator)
         assert_same(np.ascontiguousarray(frame, x.real.dtype).view(dtype).reshape(shape), x)
 
 

@@ -21,6 +21,14 @@ struct mantissa {
     size_t significant;
 };
 
+/* Spreadsheets in some countries write the minus sign of Unicode. */
+static const char *scan_sign(const char *at, const char *end, bool *negative) {
+    static const char minus[] = "\u2212";
+    const bool is_long = (size_t)(end - at) >= strlen(minus) && memcmp(at, minus, strlen(minus)) == 0;
+    *negative = is_long || (at < end && *at == '-');
+    return is_long ? at + strlen(minus) : at + (at < end && is_sign(*at));
+}
+
 static const char *add_digits(const char *at, const char *end, struct mantissa *mantissa) {
     for (; at < end && is_digit(*at); at++) {
         mantissa->word = mantissa->word * 10 + (uint64_t)(*at - '0');
@@ -53,8 +61,8 @@ static const char *scan_exponent(const struct mantissa *mantissa, const char *en
         at++;
     else if (!has_bare_exponent(mantissa, end))
         return at;
-    const bool negative = at < end && *at == '-';
-    at += at < end && is_sign(*at);
+    bool negative;
+    at = scan_sign(at, end, &negative);
     if (at == end || !is_digit(*at))
         return mantissa->end;
     for (; at < end && is_digit(*at); at++)
@@ -100,11 +108,11 @@ static const char *scan_non_finite(const char *at, const char *end, bool negativ
 }
 
 const char *scan_real(const char *at, const char *end, bool commas, struct number *number) {
-    const bool negative = at < end && *at == '-';
+    bool negative;
     struct mantissa mantissa;
     int exponent = 0;
     *number = (struct number){0};
-    at += at < end && is_sign(*at);
+    at = scan_sign(at, end, &negative);
     if (!scan_mantissa(at, end, commas, &mantissa))
         return scan_non_finite(at, end, negative, number);
     const char *after = scan_exponent(&mantissa, end, &exponent);

@@ -66,7 +66,7 @@ static const char *fault_of(const struct cell_reader *reader, struct cell cell) 
     if (!reader->decimal && parse_grouped(cell, ',', &number))
         return "seems to have points between thousands; if so, add --decimal comma";
     if (is_digit(*cell.at) || is_sign(*cell.at))
-        return "is not a number that a float64 holds; mend it, or pick other columns as FILE:COLUMNS";
+        return "is not a number, or is too large; mend it, or pick other columns as FILE:COLUMNS";
     return "is not a number; mend it, pick other columns as FILE:COLUMNS, or pass over a title with --skip-lines";
 }
 

@@ -24,8 +24,13 @@ static bool is_number(struct cell cell) {
 
 /* Also true of what was meant as a number, but is broken or missing. */
 static bool is_like_number(struct cell cell) {
+    static const char *const missing[] = {"NA", "N/A", "n/a", "<NA>", "NULL", "null", "None"};
+    const size_t length = (size_t)(cell.end - cell.at);
+    for (size_t i = 0; i < sizeof missing / sizeof *missing; i++)
+        if (length == strlen(missing[i]) && memcmp(cell.at, missing[i], length) == 0)
+            return true;
     return is_empty(cell) || is_digit(*cell.at) || strchr("+-.*#", *cell.at) || is_number(cell) ||
-           (cell.end - cell.at == 2 && memcmp(cell.at, "NA", 2) == 0);
+           (length > 1 && strchr("($<>~", *cell.at) && is_digit(cell.at[1]));
 }
 
 struct census {

@@ -100,11 +100,24 @@ outcome spell_choices(const json_t *param, json_t *value) {
     return spell_choice(param, value);
 }
 
+/* Turns the texts in a list or table that spell numbers into those. */
+static void unquote_numbers(const json_t *param, json_t *list) {
+    size_t i;
+    json_t *entry;
+    json_array_foreach(list, i, entry) {
+        json_t *parsed = json_is_string(entry) ? parse_entry(param, json_string_value(entry)) : NULL;
+        unquote_numbers(param, entry);
+        if (parsed)
+            json_array_set_new(list, i, parsed);
+    }
+}
+
 outcome json_from_job_file(const json_t *param, json_t *given, json_t **value) {
     const char *text = json_string_value(given);
     if (text && !field_is(param, "type", "bool"))
         return json_from_flag(param, text, value) == DONE ? spell_choices(param, *value) : FAILED;
     const bool is_truth = text && (same_name(text, "true") || same_name(text, "false"));
     *value = is_truth ? json_boolean(same_name(text, "true")) : json_incref(given);
+    unquote_numbers(param, *value);
     return spell_choices(param, *value);
 }
