@@ -38,6 +38,7 @@ UNNAMED = {
     "decimal commas and spaces": SPACES.replace(".", ","),
     "decimal commas in quotes": '2,"0,5","-1250,75"\n0,"-2,25e-3",3\n1,1,"0,125"\n',
     "minus signs": SEMICOLONS.replace("-", "\N{MINUS SIGN}"),
+    "run together": " 2 0.50-1250.75\n 0-0.225D-02 3.\n 1 1.00 0.125\n",
     "CR": COMMAS.replace("\n", "\r"),
     "empty rows": "\n\n" + COMMAS.replace("\n", "\n,,\n \n"),
     "trailing separators": COMMAS.replace("\n", ",,\n", 2),
@@ -202,6 +203,7 @@ def test_an_ambiguous_table_is_refused_until_a_flag_settles_it(gridctl, text, co
         ("a b c\n1 x\n3 4 5\n", "", "line 2, column 3"),
         ("n/a\n2\n3\n", "", 'line 1, column 1: "n/a"'),
         ("(1.5)\n2\n3\n", "", 'line 1, column 1: "(1.5)"'),
+        ("mass\n1.5kg\n2kg\n", "", 'line 2, column 1: "1.5kg"'),
         ("1.5x\n2\n3\n", "", 'line 1, column 1: "1.5x"'),
         ("a,b\n1,2\nTotal,2\n", "", 'line 3, column 1: "Total"'),
         ("a,b\n1,2\n#N/A,3\n", "", 'line 3, column 1: "#N/A"'),
@@ -257,6 +259,17 @@ def test_written_tables_lose_nothing(gridctl, rng, dtype, shape):
         write(gridctl, x, name)
         frame = pd.read_csv(gridctl.folder / name, sep=separator)
         assert_same(np.ascontiguousarray(frame, x.real.dtype).view(dtype).reshape(shape), x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_magnitude_is_written_so_that_it_reads_back(gridctl, rng, dtype):
+    limits = np.finfo(dtype)
+    tens = np.array([float(f"1e{k}") for k in range(-323, 309)])
+    edges = np.append(tens[tens < float(limits.max)].astype(dtype), limits.smallest_subnormal)
+    x = np.concatenate([np.frombuffer(rng.bytes(160_000), dtype), edges, -np.nextafter(edges, 0), [limits.max]])
+    words = write(gridctl, x, "-").split()
+    assert_same(np.array(words, float).astype(dtype), x)
+    assert max(map(len, words)) <= 24
 
 
 def test_written_numbers_are_short(gridctl):

@@ -59,15 +59,16 @@ static void write_header(const struct array_file *file, const struct lattice *la
 static void write_values(const struct array_file *file, size_t points, size_t run, size_t grids, FILE *stream) {
     const struct host_array *array = &file->array;
     const enum complex_part part = dtype_in(array->dtype, COMPLEXES) ? file->options.part : PART_REAL;
-    const int enough = dtype_in(array->dtype, SINGLES) ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    const int digits = file->options.digits ? file->options.digits : enough;
+    const bool single = dtype_in(array->dtype, SINGLES);
     for (size_t first = 0; first < points && show_progress((double)first / (double)points); first += run) {
         for (size_t i = 0; i < run * grids; i++) {
             const size_t position = i % grids * points + first + i / grids;
-            if (dtype_in(array->dtype, INTEGERS))
-                fprintf(stream, " %12s", format_element(array, position, 0).text);
-            else
-                fprintf(stream, " %*.*E", digits + 6, digits - 1, part_at(array, position, part));
+            const struct numeral numeral =
+                dtype_in(array->dtype, INTEGERS)
+                    ? format_element(array, position, 0)
+                    : format_scientific(part_at(array, position, part), single, file->options.digits);
+            putc_unlocked(' ', stream);
+            fputs_unlocked(numeral.text, stream);
             if ((i + 1) % VALUES_ON_A_LINE == 0 || i + 1 == run * grids)
                 putc('\n', stream);
         }

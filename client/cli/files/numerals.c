@@ -30,10 +30,14 @@ static const char *scan_sign(const char *at, const char *end, bool *negative) {
 }
 
 static const char *add_digits(const char *at, const char *end, struct mantissa *mantissa) {
-    for (; at < end && is_digit(*at); at++) {
-        mantissa->word = mantissa->word * 10 + (uint64_t)(*at - '0');
-        mantissa->significant += mantissa->significant || *at != '0';
-    }
+    while (!mantissa->significant && at < end && *at == '0')
+        at++;
+    const char *first = at;
+    uint64_t word = mantissa->word;
+    for (; at < end && is_digit(*at); at++)
+        word = word * 10 + (uint64_t)(*at - '0');
+    mantissa->word = word;
+    mantissa->significant += (size_t)(at - first);
     return at;
 }
 
@@ -162,17 +166,81 @@ bool parse_number(const char *at, const char *end, bool commas, struct number *n
     return parse_imaginary_part(after, end, bracketed, commas, number);
 }
 
-struct numeral format_real(double value, bool single, int digits) {
-    struct numeral numeral = {"nan"};
-    const int enough = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    for (int tried = digits ? digits : single ? FLT_DIG : DBL_DIG; !isnan(value); tried++) {
-        const int length = snprintf(numeral.text, sizeof numeral.text, "%.*g", tried, value);
-        struct number back;
-        if (digits || tried == enough ||
-            (scan_real(numeral.text, numeral.text + length, false, &back) &&
-             (single ? (float)back.re : back.re) == value))
+/* A number's size, with the point after the first digit. */
+struct decimal {
+    char digits[WORD_DIGITS + 2];
+    int count, exponent;
+};
+
+static uint64_t round_to_power(double size, int power) {
+    if (abs(power) > LARGEST_EXACT_POWER)
+        return (uint64_t)llrintl(size * powl(10, -power));
+    return (uint64_t)llrintl(power < 0 ? size * powers_of_ten[-power] : size / powers_of_ten[power]);
+}
+
+/* Several times as fast as printf. Its rounding need not be exact, since each try is read back. */
+static struct decimal shortest_decimal(double size, bool single) {
+    struct decimal decimal = {"0", 1, 0};
+    for (int wanted = single ? FLT_DIG : DBL_DIG; size > 0 && wanted <= DBL_DECIMAL_DIG + 1; wanted++) {
+        const int power = (int)floor(log10(size)) + 1 - wanted;
+        const uint64_t word = round_to_power(size, power);
+        char *end = decimal.digits + WORD_DIGITS + 1, *at = end;
+        for (uint64_t rest = word; rest; rest /= 10)
+            *--at = (char)('0' + rest % 10);
+        const double back = scale(&(struct mantissa){at, end, end, word, (size_t)(end - at)}, power);
+        decimal.count = (int)(end - at);
+        decimal.exponent = power + decimal.count - 1;
+        memmove(decimal.digits, at, (size_t)decimal.count);
+        if ((single ? (float)back : back) == size)
             break;
     }
+    while (decimal.count > 1 && decimal.digits[decimal.count - 1] == '0')
+        decimal.count--;
+    return decimal;
+}
+
+/* At least `least` digits, with the point after `whole` of them, which may be 0 or less. Gives the end. */
+static char *put_digits(char *to, const struct decimal *decimal, int whole, int least) {
+    for (int i = whole > 0 ? 0 : whole - 1; i < decimal->count || i < whole || i < least; i++) {
+        if (i == whole)
+            *to++ = '.';
+        *to++ = *(i >= 0 && i < decimal->count ? &decimal->digits[i] : "0");
+    }
+    return to;
+}
+
+static void put_exponent(char *to, char letter, int exponent) {
+    *to++ = letter;
+    *to++ = exponent < 0 ? '-' : '+';
+    for (int place = abs(exponent) < 100 ? 10 : 100; place; place /= 10)
+        *to++ = (char)('0' + abs(exponent) / place % 10);
+}
+
+struct numeral format_real(double value, bool single, int digits) {
+    struct numeral numeral = {"-"};
+    if (digits || !isfinite(value)) {
+        snprintf(numeral.text, sizeof numeral.text, "%.*g", digits, isnan(value) ? fabs(value) : value);
+        return numeral;
+    }
+    const struct decimal decimal = shortest_decimal(fabs(value), single);
+    char *start = numeral.text + (signbit(value) != 0);
+    if (decimal.exponent >= -4 && decimal.exponent <= DBL_DIG)
+        put_digits(start, &decimal, decimal.exponent + 1, 0);
+    else
+        put_exponent(put_digits(start, &decimal, 1, 0), 'e', decimal.exponent);
+    return numeral;
+}
+
+struct numeral format_scientific(double value, bool single, int digits) {
+    struct numeral numeral = {"-"};
+    if (digits || !isfinite(value)) {
+        snprintf(numeral.text, sizeof numeral.text, "% .*E", digits - 1, isnan(value) ? fabs(value) : value);
+        return numeral;
+    }
+    const struct decimal decimal = shortest_decimal(fabs(value), single);
+    numeral.text[0] = signbit(value) ? '-' : ' ';
+    put_exponent(put_digits(numeral.text + 1, &decimal, 1, single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG), 'E',
+                 decimal.exponent);
     return numeral;
 }
 

@@ -26,6 +26,9 @@ struct numeral {
 /* With `digits` significant digits, or if that is 0 with as few as give the same float or double back. */
 struct numeral format_real(double value, bool single, int digits);
 
+/* As " 1.50000E-03", in one width for all numbers. If `digits` is 0, the same float or double comes back. */
+struct numeral format_scientific(double value, bool single, int digits);
+
 /* A complex element is written 1+2j. Integers keep all their digits. */
 struct numeral format_element(const struct host_array *array, size_t position, int digits);
 

@@ -1,6 +1,7 @@
 #include "files/table_layout.h"
 
 #include "files/array_file.h"
+#include "files/table_cells.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,19 @@ static bool is_surely_a_row(struct survey *survey, struct cursor line, char sepa
     return has_width_of(&survey->next, &survey->row);
 }
 
+static outcome refuse_wordy(struct survey *survey, struct cursor top, struct cursor end) {
+    if (end.at < end.end)
+        return fail("%s: no row of numbers on lines %zu to %zu; pass over a longer preamble with --skip-lines",
+                    survey->path, top.line, end.line - 1);
+    for (struct cursor line = top; skip_to_row(&line);) {
+        split_row(&line, ' ', &survey->row);
+        if (!is_empty(cell_at(&survey->row, 0)) && is_like_number(survey->row.cells[0]))
+            return refuse_cell(&(struct cell_reader){.path = survey->path, .decimal = survey->options->decimal},
+                               &survey->row, 0);
+    }
+    return fail("%s: no row of numbers on lines %zu to %zu", survey->path, top.line, end.line - (end.line > top.line));
+}
+
 static outcome find_model(struct survey *survey, struct cursor top, struct cursor *model) {
     *model = top;
     for (int i = 0; i < MOST_TITLE_LINES && skip_to_row(model); i++, next_line(model)) {
@@ -125,9 +139,7 @@ static outcome find_model(struct survey *survey, struct cursor top, struct curso
             return DONE;
         }
     }
-    return fail("%s: no row of numbers on lines %zu to %zu%s", survey->path, top.line,
-                model->line - (model->line > top.line),
-                model->at < model->end ? "; pass over a longer preamble with --skip-lines" : "");
+    return refuse_wordy(survey, top, *model);
 }
 
 static json_t *name_in(struct cell cell) {

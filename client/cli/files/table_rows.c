@@ -149,28 +149,35 @@ static bool add_repeated(struct row *row, const char *at, const char *end) {
     return true;
 }
 
-/* 1.50-2.25 is two cells. Each must have a point, unlike the parts of a date. */
+/* 1-2.25 is two cells. One must have a point, unlike the parts of a date. */
 static bool add_run_together(struct row *row, const char *at, const char *end) {
     const size_t count = row->count, filled = row->filled;
-    for (struct number number; at < end;) {
+    bool has_point = false;
+    for (struct number number; at && at < end;) {
         const char *after = scan_real(at, end, false, &number);
-        if (!after || !number.mark || (after < end && *after != '-')) {
-            row->count = count;
-            row->filled = filled;
-            return false;
-        }
-        add_cell(row, at, after);
-        at = after;
+        add_cell(row, at, after ? after : end);
+        has_point |= number.mark == '.';
+        at = after && (after == end || *after == '-') ? after : NULL;
     }
-    return true;
+    if (at && has_point)
+        return true;
+    row->count = count;
+    row->filled = filled;
+    return false;
 }
 
+/* Digits, points and letters all come after the minus sign, so most bytes take one comparison. */
 static void take_word(struct cursor *cursor, struct row *row) {
     const char *start = cursor->at, *end = cursor->end, *at = skip_bracket(start, end);
     bool plain = true;
-    for (; at < end && !is_blank(*at) && !is_line_end(*at); at++)
+    for (; at < end; at++) {
+        if (*at > '-')
+            continue;
+        if (is_blank(*at) || is_line_end(*at))
+            break;
         if (*at == '*' || (*at == '-' && at > start && (is_digit(at[-1]) || at[-1] == '.')))
             plain = false;
+    }
     const char *unit = isalpha((unsigned char)*start) ? skip_blanks(at, end) : end;
     if (end - unit > 1 && isalpha((unsigned char)unit[1]) && skip_bracket(unit, end) > unit)
         at = skip_bracket(unit, end); /* "mass (kg)" is one name */
