@@ -14,7 +14,7 @@ static int plain(char c) {
 
 static size_t common_start(const char *one, const char *other) {
     size_t length = 0;
-    while (one[length] && plain(one[length]) == plain(other[length]))
+    while (one[length] && other[length] && plain(one[length]) == plain(other[length]))
         length++;
     return length;
 }

@@ -113,6 +113,17 @@ def test_pandas_index_is_left_out(gridctl, rng, names, options):
     assert_same(read(gridctl, None, "a b" if names else "=0"), x[:, 0])
 
 
+def test_a_title_with_a_word_for_each_column_is_not_the_header(gridctl):
+    assert_same(
+        read(gridctl, "# made by pandas\nb is here\n,a,b\n0,1,2\n1,3,4\n", rows=2), np.array([[1.0, 2], [3, 4]])
+    )
+    assert_same(read(gridctl, None, "b", rows=2), np.array([2.0, 4]))
+
+
+def test_a_single_column_may_have_a_name_of_several_words(gridctl):
+    assert_same(read(gridctl, "total mass\n1.5\n2\n", "total mass", rows=2), np.array([1.5, 2]))
+
+
 def test_complex_numbers_of_pandas_and_fortran(gridctl):
     z = np.array([1, 1.5 - 200j, 2j])
     pd.DataFrame({"z": z}).to_csv(gridctl.folder / "t.csv")

@@ -57,10 +57,8 @@ static outcome read_stream(struct array_file *file, FILE *stream, struct bytes *
     enum file_format format = input_format(file);
     if (format == FORMAT_UNSAID && ungetc(getc(stream), stream) == NPY_FIRST_BYTE)
         format = FORMAT_NPY;
-    if (check_input(file, format) != DONE)
-        return FAILED;
-    if (format == FORMAT_NPY)
-        return read_npy(file->path, stream, &file->options, &file->array);
+    if (format == FORMAT_NPY || format == FORMAT_PNG)
+        return check_input(file, format) == DONE ? read_npy(file->path, stream, &file->options, &file->array) : FAILED;
     return read_bytes(file->path, stream, SIZE_MAX, text) == DONE ? decode_text(file->path, text) : FAILED;
 }
 
@@ -75,6 +73,8 @@ outcome read_array_file(struct array_file *file, struct bytes *text) {
         if (result != DONE || !text->data)
             return result;
     }
+    if (check_input(file, input_format(file)) != DONE)
+        return FAILED;
     begin_stage("parsing");
     file->options.convert = YES; /* text has no dtype to keep */
     if (input_format(file) == FORMAT_CUBE)

@@ -52,6 +52,7 @@ double part_at(const struct host_array *array, size_t position, enum complex_par
 
 /* Stores one real number, or one half of a complex one, and tells whether it is unchanged. */
 static bool store(struct host_array *array, size_t slot, long double value) {
+    /* NOLINTBEGIN(clang-analyzer-security.ArrayBound): it cannot tie a count of elements to the bytes of an array */
     if (dtype_in(array->dtype, SINGLES))
         return (((float *)array->data)[slot] = (float)value) == value || isnan(value);
     if (dtype_in(array->dtype, DOUBLES))
@@ -62,6 +63,7 @@ static bool store(struct host_array *array, size_t slot, long double value) {
     if (array->dtype == GRIDD_I32)
         return (((int32_t *)array->data)[slot] = (int32_t)value) == value;
     return (long double)(((int64_t *)array->data)[slot] = (int64_t)value) == value;
+    /* NOLINTEND(clang-analyzer-security.ArrayBound) */
 }
 
 static bool store_element(struct host_array *array, size_t position, struct element element) {
@@ -103,6 +105,7 @@ struct bracketed shape_text(const gridd_shape *shape) {
 struct bracketed position_text(const gridd_shape *shape, size_t position) {
     gridd_shape indices = *shape;
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a rank is at most GRIDD_MAX_RANK */
         indices.extent[axis] = (int64_t)(position % (size_t)shape->extent[axis]);
         position /= (size_t)shape->extent[axis];
     }

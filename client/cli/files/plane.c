@@ -41,7 +41,7 @@ outcome choose_plane(const struct array_file *file, struct plane *plane) {
     for (int axis = shape->rank - 1; axis >= 0; stride *= (size_t)shape->extent[axis--]) {
         plane->first += stride * (size_t)plane->slice.index[axis];
         if (plane->slice.shown[axis]) {
-            const int direction = 1 - plane->axis_count++;
+            const int direction = plane->axis_count++ == 0 ? 1 : 0;
             plane->axis[direction] = axis;
             plane->extent[direction] = (size_t)shape->extent[axis];
             plane->stride[direction] = stride;

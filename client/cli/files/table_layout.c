@@ -16,6 +16,7 @@ struct survey {
     const struct file_options *options;
     struct table_layout *layout;
     struct row row, next;
+    bool has_sure_heading;
 };
 
 static bool is_number(struct cell cell) {
@@ -152,24 +153,32 @@ static json_t *name_in(struct cell cell) {
     return text;
 }
 
-/* Keeps the line as a heading if some separator gives it a name for each column. */
-static bool add_heading(struct survey *survey, struct cursor line) {
+static bool splits_into_names(struct survey *survey, struct cursor line, char separator) {
+    const struct row *row = &survey->row, *model = &survey->layout->model;
+    peek_row(line, separator, &survey->row);
+    return !row->fault && row->filled >= model->filled && row->filled <= model->count;
+}
+
+/* Keeps the line as a heading if some separator gives it a name for each column. Any sentence may do that by chance, so
+ * the first line that has the table's own mark between its names displaces those above it. */
+static bool add_heading(struct survey *survey, struct cursor line, bool is_comment) {
     struct table_layout *layout = survey->layout;
-    const struct row *row = &survey->row;
-    for (int i = -1; i < (int)strlen(separators); i++) {
-        peek_row(line, *(i < 0 ? &layout->separator : &separators[i]), &survey->row);
-        if (!row->fault && row->filled >= layout->model.filled && row->filled <= layout->model.count) {
-            json_t *names = json_array();
-            for (size_t column = 0; column < row->filled; column++)
-                json_array_append_new(names, name_in(row->cells[column]));
-            if (json_array_size(layout->headings) == MOST_HEADINGS)
-                json_array_remove(layout->headings, 0);
-            return json_array_append_new(layout->headings, names) == 0;
-        }
-        if (layout->model.filled == 1)
-            break; /* any line is one cell to a separator that it lacks */
+    bool fits = splits_into_names(survey, line, layout->separator);
+    if (fits && !is_comment && layout->separator != ' ' && !survey->has_sure_heading) {
+        json_array_clear(layout->headings);
+        survey->has_sure_heading = true;
     }
-    return false;
+    for (const char *separator = separators; *separator && !fits; separator++)
+        fits = splits_into_names(survey, line, *separator);
+    if (!fits)
+        return false;
+    json_t *names = json_array();
+    for (size_t column = 0; column < survey->row.filled; column++)
+        json_array_append_new(names, name_in(survey->row.cells[column]));
+    if (json_array_size(layout->headings) == MOST_HEADINGS)
+        json_array_remove(layout->headings, 0);
+    json_array_append_new(layout->headings, names);
+    return true;
 }
 
 /* numpy.savetxt writes its header as a comment. */
@@ -177,7 +186,7 @@ static void add_comment_headings(struct survey *survey, struct cursor line, cons
     for (; line.at < end; next_line(&line)) {
         const char *text = comment_text(&line);
         if (text)
-            add_heading(survey, (struct cursor){text, end_of_line(&line), line.line});
+            add_heading(survey, (struct cursor){text, end_of_line(&line), line.line}, true);
     }
 }
 
@@ -204,7 +213,7 @@ static outcome read_preamble(struct survey *survey, struct cursor line, struct c
         split_row(&line, survey->layout->separator, &survey->row);
         const struct census census = count_cells(&survey->row);
         if (is_pandas_header(survey) || (census.numbers == 0 && census.words > 0)) {
-            if (add_heading(survey, here) && !(has_header && suspect.at)) {
+            if (add_heading(survey, here, false) && !(has_header && suspect.at)) {
                 has_header = true;
                 suspect.at = NULL;
             }
@@ -251,7 +260,7 @@ static outcome survey_table(struct survey *survey, struct cursor top) {
     if (survey->options->header == UNSAID)
         return read_preamble(survey, top, model) == DONE ? check_first_row(survey) : FAILED;
     survey->layout->start = first;
-    if (survey->options->header == YES && !add_heading(survey, header))
+    if (survey->options->header == YES && !add_heading(survey, header, false))
         return fail(
             "%s: line %zu is to be the header, but does not have a name for each of the %zu columns of line %zu; "
             "pass over a title with --skip-lines",

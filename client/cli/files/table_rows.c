@@ -81,7 +81,10 @@ static void take_quoted(struct cursor *cursor, struct row *row) {
     size_t lines = 0;
     for (; at < cursor->end && at - start < LONGEST_QUOTE; at++) {
         lines += *at == '\n';
-        if (*at == '"' && (++at == cursor->end || *at != '"')) {
+        if (*at != '"')
+            continue;
+        at++;
+        if (at == cursor->end || *at != '"') {
             start = skip_blanks(start, at - 1);
             add_cell(row, start, trim_end(start, at - 1));
             cursor->at = at;
@@ -107,8 +110,8 @@ static void take_separated(struct cursor *cursor, char separator, struct row *ro
     const char *start = cursor->at, *at = start, *end = cursor->end;
     if (at < end && *at == '(')
         at = skip_bracket(at, end);
-    while (at < end && *at != separator && !is_line_end(*at)) {
-        if (*at++ == ' ' && (is_digit(*start) || is_sign(*start) || *start == '.') && ends_row(at, end))
+    for (; at < end && *at != separator && !is_line_end(*at); at++) {
+        if (*at == ' ' && (is_digit(*start) || is_sign(*start) || *start == '.') && ends_row(at + 1, end))
             break;
     }
     add_cell(row, start, trim_end(start, at));

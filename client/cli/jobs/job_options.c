@@ -16,7 +16,7 @@ static const char *const mark_names[] = {"point", "comma", NULL};
 
 static int position_in(const char *const *choices, const char *text) {
     int position = 0;
-    while (strcmp(choices[position], text) != 0)
+    while (choices[position + 1] && strcmp(choices[position], text) != 0)
         position++;
     return position;
 }
@@ -144,8 +144,10 @@ outcome take_job_options(struct words *words, struct job *job) {
     job->timed = take_switch(words, "time", 0);
     for (const struct job_option *option = job_options; option->name; option++) {
         bool on = false;
+        if (!option->set)
+            continue;
         const char *text = option->value ? take_value(words, option->name, 0) : NULL;
-        if (!option->value && option->set && take_truth(words, option->name, 0, &on))
+        if (!option->value && take_truth(words, option->name, 0, &on))
             text = on ? "true" : "false";
         if (text && set_option(option, "--", text, &job->options) != DONE)
             return WRONG_USAGE;

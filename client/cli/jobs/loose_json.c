@@ -108,9 +108,9 @@ static json_t *parse_text(struct parser *parser) {
         return refuse(parser, "this quote is not closed on its line");
     char *strict = need(malloc(2 * (size_t)(end - at) + 2)), *to = strict;
     for (*to++ = '"'; at < end; *to++ = *at++) {
-        if (*at == '"')
-            *to++ = '\\';
-        else if (*at == '\\' && *++at != '\'')
+        const bool is_escaped = *at == '\\';
+        at += is_escaped;
+        if (is_escaped ? *at != '\'' : *at == '"')
             *to++ = '\\';
     }
     *to++ = '"';
