@@ -68,6 +68,18 @@ def test_converting_can_be_turned_off(gridctl, dtype):
     assert "dtype" in gridctl.refusal("stencil", {"x": WHOLE.astype(dtype)}, SHIFT)
 
 
+def test_a_real_array_that_must_match_a_complex_one_becomes_complex(gridctl):
+    found = gridctl.job("stencil", {"x": (1j * WHOLE).astype("c8"), "y": WHOLE.astype("f4")}, SHIFT | {"beta": 1})
+    assert_same(found, (0.5j * np.roll(WHOLE, -1, 2) + WHOLE).astype("c8"))
+
+
+def test_int64_is_narrowed_where_only_int32_will_do(gridctl):
+    inputs = {"x": np.array([2.0]), "boxes": np.array([[0, 0, 1, 1, 1, 1, 1]]), "values": np.array([3])}
+    assert_same(gridctl.job("expand", inputs, {"shape": [1, 1, 2]}), np.array([[[0.0, 6]]]))
+    inputs["boxes"][0, 2] = 2**31
+    assert "[0, 2] is 2147483648" in refusal(gridctl, "expand", inputs, {"shape": [1, 1, 2]})
+
+
 def test_precision_passes_along_the_steps_of_a_program_and_no_further(gridctl):
     gridctl.save(single=WHOLE.astype(np.float32), double=np.full(WHOLE.shape, 0.1))
     steps = [

@@ -220,3 +220,40 @@ def test_a_broken_file_is_named_with_its_fault(offline, fault):
     message = offline.refuses("laplace", "bad.cube", "-o", "y.cube")
     assert "bad.cube: " in message
     assert cause in message
+
+
+def points_of(cube):
+    return cube["origin"] + np.moveaxis(np.indices(cube["data"].shape), 0, -1) @ cube["spacing"]
+
+
+@pytest.mark.parametrize(("op", "shape"), [("restrict", (4, 4, 5)), ("interpolate", (19, 16, 23))])
+@pytest.mark.parametrize("source", ["cube", "npy"])
+def test_a_coarser_or_finer_grid_lies_where_its_values_do(gridctl, op, shape, source):
+    """Both operations keep a linear function away from the ends, so each value shows where its point is."""
+    slope, cell = np.array([1, -2, 0.5]), STEPS * [[10], [8], [12]]
+    origin = ORIGIN if source == "cube" else STEPS[0] + STEPS[2]
+    x = points_of({"origin": origin, "spacing": STEPS, "data": np.empty((9, 8, 11))}) @ slope
+    gridctl.save(x=x)
+    given = write_with_ase(gridctl.folder / "x.cube", x)
+    flags = ["--cell", json.dumps(cell.tolist())] if source == "npy" else []
+    gridctl(op, f"x.{source}", *flags, "--boundary", "zero,periodic,zero", "-o", "y.cube")
+    found = with_ase(gridctl.folder / "y.cube")
+    inside = (slice(1, -1),) * 3
+    assert found["data"].shape == shape
+    np.testing.assert_allclose(found["data"][inside], (points_of(found) @ slope)[inside], rtol=0, atol=1e-13)
+    np.testing.assert_array_equal(found["atoms"].positions, given["atoms"].positions[: 3 if source == "cube" else 0])
+
+
+def test_an_operation_without_a_cell_passes_the_files_on_unless_the_grid_changes(gridctl):
+    (gridctl.folder / "in.cube").write_text(CUBE)
+    gridctl("multiply", "in.cube", "in.cube", "-o", "out.cube")
+    assert_lattice(with_ase(gridctl.folder / "out.cube"), ORIGIN, STEPS)
+    assert "no grid" in gridctl.refuses("rfft", "in.cube", "--part", "abs", "-o", "half.cube")
+
+
+def test_an_operation_without_a_cell_can_give_the_file_one(gridctl):
+    gridctl.save(x=np.arange(8).reshape(2, 2, 2))
+    gridctl("copy", "x.npy", "--cube-cell", "[[1,0,0], [1,2,0], [0,0,3]]", "-o", "out.cube")
+    found = with_ase(gridctl.folder / "out.cube")
+    assert_lattice(found, [0, 0, 0], [[0.5, 0, 0], [0.5, 1, 0], [0, 0, 1.5]])
+    assert_same(found["data"], gridctl.load("x").astype(float))

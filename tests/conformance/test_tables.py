@@ -303,3 +303,12 @@ def test_several_printed_outputs_have_their_names(gridctl):
     result = gridctl("scatter", "t.txt:1", "t.txt:2", "--shape", "2", "-o", "-", "--out-count", "-", "--time")
     assert result.stdout == '# "y"\n0\n6.5\n# "count"\n0\n2\n'
     assert "kernels" in result.stderr
+
+
+def test_a_single_number_in_every_format(gridctl):
+    (gridctl.folder / "t.txt").write_text("1.5 2\n3 4\n")
+    assert gridctl("sum", "t.txt", "-o", "-").stdout == "10.5\n"
+    gridctl("sum", "t.txt", "-o", "y.csv")
+    assert (gridctl.folder / "y.csv").read_text() == "y\n10.5\n"
+    output = json.loads(gridctl("sum", "t.txt", "-o", "y.png", "--json").stdout)["outputs"]["y"]
+    assert output["value"] == output["picture"]["max"] == 10.5

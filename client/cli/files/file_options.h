@@ -27,6 +27,8 @@ struct file_options {
     char decimal; /* '.' or ',' */
     size_t skip_lines;
 
+    bool has_cell;
+    double cell[9];
     int digits;
     enum complex_part part;
     struct slice slice;

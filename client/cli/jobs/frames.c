@@ -99,10 +99,15 @@ static outcome trace_step(struct step *step, struct frame *frame) {
 
 static outcome give_frame(const struct frames *frames, struct array_file *output) {
     output->frame = *frame_of(frames, output->name);
+    if (output->options.has_cell) {
+        output->frame.has_cell = true;
+        memcpy(output->frame.cell, output->options.cell, sizeof output->frame.cell);
+    }
     blame_line(output->line);
     if (output_format(output->path) == FORMAT_CUBE && !output->frame.cube && !output->frame.has_cell)
-        return fail("%s: a cube file needs a cell, from a cube file among the inputs or the operation's parameter cell",
-                    output->path);
+        return fail(
+            "%s: a cube file needs a cell, from a cube file among the inputs, the operation's cell, or --cube-cell",
+            output->path);
     return DONE;
 }
 

@@ -91,16 +91,30 @@ static const char *set_slice(const char *text, struct file_options *options) {
     return NULL;
 }
 
+/* Exactly `count` finite numbers between commas. Brackets may group them. */
+static bool read_reals(const char *text, double *reals, size_t count) {
+    const char *at = text, *end = text + strlen(text);
+    for (size_t i = 0; i < count; i++) {
+        struct number number;
+        at = scan_real(at + strspn(at, "[ "), end, false, &number);
+        if (!at || !isfinite(number.re))
+            return false;
+        reals[i] = number.re;
+        at += strspn(at, "] ");
+        if (*at++ != (i + 1 < count ? ',' : '\0'))
+            return false;
+    }
+    return true;
+}
+
 static const char *set_limits(const char *text, struct file_options *options) {
-    const char *comma = strchrnul(text, ','), *end = text + strlen(text);
-    struct number low, high;
-    if (!*comma || scan_real(skip_blanks(text, comma), comma, false, &low) != comma ||
-        scan_real(skip_blanks(comma + 1, end), end, false, &high) != end || !isfinite(low.re) || !isfinite(high.re) ||
-        low.re >= high.re)
-        return "two finite numbers, the lower first, as in -0.5,0.5";
-    options->limits[0] = low.re;
-    options->limits[1] = high.re;
-    return NULL;
+    const bool valid = read_reals(text, options->limits, 2) && options->limits[0] < options->limits[1];
+    return valid ? NULL : "two finite numbers, the lower first, as in -0.5,0.5";
+}
+
+static const char *set_cell(const char *text, struct file_options *options) {
+    options->has_cell = read_reals(text, options->cell, sizeof options->cell / sizeof *options->cell);
+    return options->has_cell ? NULL : "nine finite numbers: three vectors, one after another";
 }
 
 const struct job_option job_options[] = {
@@ -114,6 +128,8 @@ const struct job_option job_options[] = {
     {"decimal", "MARK", "a table's decimal mark; the other may part thousands", mark_names, FOR_INPUTS, TABLE,
      set_decimal},
     {"skip-lines", "N", "pass over a table's first N lines", NULL, FOR_INPUTS, TABLE, set_skip_lines},
+    {"cube-cell", "REAL[3x3]", "the cell of a cube file that is written, in Bohr, if the operation has none", NULL,
+     FOR_OUTPUTS, CUBE, set_cell},
     {"digits", "N", "significant digits in a cube file or table; by default none is lost", NULL, FOR_OUTPUTS,
      CUBE | TABLE, set_digits},
     {"part", "PART", "the part of complex numbers that a cube file or picture gets", part_names, FOR_OUTPUTS,
@@ -234,7 +250,7 @@ outcome set_file_option(struct array_file *file, enum option_scope scope, const 
     const struct job_option *option = job_options;
     while (option->name && !(option->scope == scope && same_name(key, option->name)))
         option++;
-    if (!option->name)
+    if (!option->set)
         return refuse_key(key, scope);
     if (!bears_on(option, file))
         return fail("\"%s\" does not bear on %s (%s)", key, file->path, option->doc);
@@ -242,32 +258,4 @@ outcome set_file_option(struct array_file *file, enum option_scope scope, const 
     const outcome result = set_option(option, "", text, &file->options);
     free(text);
     return result;
-}
-
-static outcome suggest_flag(const char *word, const char *command, const json_t *flags) {
-    char *typed = need(strndup(word, strcspn(word, "=")));
-    const char *name = typed + strspn(typed, "-"), *nearest = nearest_name(name, flags);
-    char *flag = nearest ? new_text("--%s", nearest) : NULL;
-    for (char *c = flag; c && *c; c++)
-        if (*c == '_')
-            *c = '-';
-    if (flag)
-        say("%s has no option %s; did you mean %s?", command, typed, strcmp(flag, "--output") == 0 ? "-o" : flag);
-    else
-        say("%s has no option %s; see `gridctl help %s`", command, typed, command);
-    free(flag);
-    free(typed);
-    return WRONG_USAGE;
-}
-
-outcome finish_job_words(struct words *words, const char *command, json_t *flags) {
-    json_array_append_new(flags, json_string("url"));
-    json_array_append_new(flags, json_string("device"));
-    for (const struct job_option *option = job_options; option->name; option++)
-        json_array_append_new(flags, json_string(option->name));
-    for (int i = 0; i < words->count && words->verdict == DONE && strcmp(words->word[i], "--") != 0; i++)
-        if (strncmp(words->word[i], "--", 2) == 0 || (i == 0 && words->word[i][0] == '-' && words->word[i][1]))
-            words->verdict = suggest_flag(words->word[i], command, flags);
-    json_decref(flags);
-    return finish_words(words, command);
 }
