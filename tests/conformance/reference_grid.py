@@ -53,7 +53,7 @@ def q(radius, j):
 
 
 def moments(r):
-    return np.array([r[0] ** 2, r[1] ** 2, r[2] ** 2, r[1] * r[2], r[0] * r[2], r[0] * r[1]], float)
+    return np.array([r[0] ** 2, r[1] ** 2, r[2] ** 2, r[1] * r[2], r[0] * r[2], r[0] * r[1]])
 
 
 def laplace_directions(h):
@@ -76,6 +76,9 @@ def laplace_directions(h):
             norms = np.linalg.norm(matrix, axis=0)
             weights = np.linalg.lstsq(matrix / norms, target, rcond=None)[0] / norms
             if np.sum((matrix @ weights - target) ** 2) < 1e-14:
+                # A sheared cell costs the solve three digits, which a residual in extended precision wins back.
+                exact = np.transpose([moments(m @ h.astype(np.longdouble)) for m in taken])
+                weights += np.linalg.lstsq(matrix / norms, (target - exact @ weights).astype(float))[0] / norms
                 return list(zip(taken, weights, strict=True))
     raise ValueError("the cell is singular")
 

@@ -7,6 +7,7 @@ import pytest
 import reference_family
 import reference_grid
 import reference_scatter
+from family_jobs import assert_close
 from harness import CASES
 
 NAMES = sorted(case.name for case in CASES.iterdir())
@@ -39,8 +40,6 @@ def test_case(device, name):
 
 
 def solve_on_grids(op, inputs, params):
-    if op == "poisson" and inputs["x"].size > 3000:
-        pytest.skip("too large for the reference's dense solve")
     is_stencil = op not in reference_family.OPERATIONS
     y = reference_grid.solve(op, inputs, params)[0] if is_stencil else reference_family.solve(op, inputs, params)
     dtype = np.finfo(inputs["x"].dtype).dtype if op == "density" else inputs["x"].dtype
@@ -57,6 +56,10 @@ def test_the_numpy_reference_agrees_with_the_case(name):
         outputs = dict(zip(["y", "count"], reference_scatter.scatter(inputs, params), strict=True))
     elif job["op"] == "gather":
         outputs = {"y": reference_scatter.gather(inputs, params)}
+    elif job["op"] == "poisson":  # too large for a dense solve, so the answer is put into the reference's equation
+        found = reference_family.poisson_operator(np.load(CASES / name / "y.expected.npy"), params)
+        assert_close(found, reference_family.poisson_source(inputs["x"], params), 1e-8)
+        return
     else:
         params |= {key: complex(*params[key]) for key in ("alpha", "beta") if isinstance(params.get(key), list)}
         if "coefficients" in params:

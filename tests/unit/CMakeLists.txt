@@ -1,23 +1,12 @@
-add_executable(test_kernels
-  device.c
-  indices.c
-  main.c
-  numbers.c
-  reports.c
-  scatter_check.c
-  stencil_cases.c
-  stencil_check.c
-  test_device.c
-  test_gather.c
-  test_scatter.c
-  test_stencil.c)
-target_link_libraries(test_kernels PRIVATE kernels_cpu PkgConfig::cmocka ${CMAKE_DL_LIBS} m)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(test_kernels ${sources})
+target_link_libraries(test_kernels PRIVATE operations kernels_cpu PkgConfig::cmocka ${CMAKE_DL_LIBS} m)
 target_compile_definitions(test_kernels PRIVATE LIBRARY_FOLDER="${CMAKE_INSTALL_LIBDIR}")
 
 # Threads that spin while they wait make the tests crawl on a busy machine.
 set(passive OMP_WAIT_POLICY=set:passive)
 
-foreach(topic device stencil scatter gather)
+foreach(topic device stencil scatter gather multigrid bands arrays)
   add_test(NAME unit.cpu.${topic} COMMAND test_kernels cpu ${topic})
   set_tests_properties(unit.cpu.${topic} PROPERTIES LABELS unit ENVIRONMENT_MODIFICATION ${passive})
   add_test(NAME unit.cuda.${topic} COMMAND test_kernels cuda ${topic})

@@ -15,7 +15,7 @@ static const uint32_t NOT_A_NUMBER = 0x7FF9A5C3, FINITE = 0x3F9A5C3B;
 
 struct device tested, cpu;
 
-static size_t block_bytes(const struct array *array) {
+static size_t block_bytes(const struct guarded *array) {
     return array->before + array->bytes + GUARD_BYTES;
 }
 
@@ -24,8 +24,8 @@ static void fill_words(struct device *device, void *memory, size_t bytes, uint32
     require(device, device->calls->fill(&device->call, memory, GRIDD_I32, (int64_t)(bytes / 4), value));
 }
 
-static struct array array_new(struct device *device, const void *host, size_t bytes, size_t shift, uint32_t guard) {
-    struct array array = {.device = device, .bytes = bytes, .before = GUARD_BYTES + shift, .guard = guard};
+static struct guarded array_new(struct device *device, const void *host, size_t bytes, size_t shift, uint32_t guard) {
+    struct guarded array = {.device = device, .bytes = bytes, .before = GUARD_BYTES + shift, .guard = guard};
     void *block = NULL;
     require(device, device->calls->allocate(&device->call, block_bytes(&array), &block));
     array.block = block;
@@ -43,15 +43,15 @@ static struct array array_new(struct device *device, const void *host, size_t by
     return array;
 }
 
-struct array array_input(struct device *device, const void *host, size_t bytes, size_t shift) {
-    return host ? array_new(device, host, bytes, shift, NOT_A_NUMBER) : (struct array){0};
+struct guarded array_input(struct device *device, const void *host, size_t bytes, size_t shift) {
+    return host ? array_new(device, host, bytes, shift, NOT_A_NUMBER) : (struct guarded){0};
 }
 
-struct array array_output(struct device *device, const void *host, size_t bytes, size_t shift) {
+struct guarded array_output(struct device *device, const void *host, size_t bytes, size_t shift) {
     return array_new(device, host, bytes, shift, FINITE);
 }
 
-static void check_guard(const struct array *array, const char *guard, size_t bytes) {
+static void check_guard(const struct guarded *array, const char *guard, size_t bytes) {
     uint32_t words[(GUARD_BYTES + LARGEST_SHIFT) / 4];
     require(array->device, array->device->calls->download(&array->device->call, words, guard, bytes));
     for (size_t word = 0; word < bytes / 4; word++) {
@@ -62,7 +62,7 @@ static void check_guard(const struct array *array, const char *guard, size_t byt
     }
 }
 
-void array_finish(struct array *array, void *host) {
+void array_finish(struct guarded *array, void *host) {
     struct device *device = array->device;
     if (!device)
         return;
@@ -81,7 +81,7 @@ static void *take_scratch(struct kernel_call *call, size_t bytes) {
         FAIL(call->error, GRIDD_ENOMEM, "the test refuses %zu bytes of scratch", bytes);
         return NULL;
     }
-    const struct array array = array_output(device, NULL, (bytes / 4 + 1) * 4, 0);
+    const struct guarded array = array_output(device, NULL, (bytes / 4 + 1) * 4, 0);
     device->scratch[device->scratch_count++] = array;
     return array.data;
 }

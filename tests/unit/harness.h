@@ -19,11 +19,14 @@ int test_device(void);
 int test_stencil(void);
 int test_scatter(void);
 int test_gather(void);
+int test_multigrid(void);
+int test_bands(void);
+int test_arrays(void);
 
 /* ---- Devices ---- */
 
 /* Device memory between two guards. */
-struct array {
+struct guarded {
     struct device *device;
     char *block, *data;
     size_t bytes, before;
@@ -36,7 +39,7 @@ struct device {
     const struct backend_calls *calls;
     struct error error;
     bool refuses_scratch;
-    struct array scratch[32];
+    struct guarded scratch[32];
     size_t scratch_count;
 };
 
@@ -54,11 +57,11 @@ struct kernel_call *job_begin(struct device *device, enum kernel_level level);
 void job_end(struct device *device, gridd_status status, gridd_status expected);
 
 /* The data lie `shift` bytes past an aligned address. An input is surrounded by NaN, and is NULL if `host` is. */
-struct array array_input(struct device *device, const void *host, size_t bytes, size_t shift);
+struct guarded array_input(struct device *device, const void *host, size_t bytes, size_t shift);
 /* Starts as a copy of `host`, or as NaN if that is NULL. */
-struct array array_output(struct device *device, const void *host, size_t bytes, size_t shift);
+struct guarded array_output(struct device *device, const void *host, size_t bytes, size_t shift);
 /* Checks the guards and frees the array, after copying it to `host` unless that is NULL. */
-void array_finish(struct array *array, void *host);
+void array_finish(struct guarded *array, void *host);
 
 /* ---- Reports ---- */
 

@@ -110,7 +110,7 @@ void free_indices(struct indices *indices) {
     free(indices->cell);
 }
 
-struct array put_index(struct device *device, const struct indices *indices, bool shifted) {
+struct guarded put_index(struct device *device, const struct indices *indices, bool shifted) {
     const struct index_map *map = &indices->map;
     return array_input(device, map->index, bytes_of(map->dtype, map->points * map->axes),
                        bytes_of(map->dtype, shifted));

@@ -30,6 +30,6 @@ void split_axes(struct index_case *test, int axes);
 
 struct indices make_indices(const struct index_case *test);
 void free_indices(struct indices *indices);
-struct array put_index(struct device *device, const struct indices *indices, bool shifted);
+struct guarded put_index(struct device *device, const struct indices *indices, bool shifted);
 
 #endif

@@ -14,7 +14,9 @@ static const size_t CPU_MEMORY = (size_t)8 << 30;
 static const struct {
     const char *name;
     int (*run)(void);
-} topics[] = {{"device", test_device}, {"stencil", test_stencil}, {"scatter", test_scatter}, {"gather", test_gather}};
+} topics[] = {{"device", test_device}, {"stencil", test_stencil},     {"scatter", test_scatter},
+              {"gather", test_gather}, {"multigrid", test_multigrid}, {"bands", test_bands},
+              {"arrays", test_arrays}};
 
 bool on_gpu, quick;
 
@@ -67,7 +69,8 @@ static struct backend *open_cpu(void) {
 }
 
 int main(int argc, char **argv) {
-    const char *usage = "usage: test_kernels cpu|cuda [--quick] [device|stencil|scatter|gather]... [/PATTERN]";
+    const char *usage = "usage: test_kernels cpu|cuda [--quick] [TOPIC]... [/PATTERN]\n"
+                        "topics: device stencil scatter gather multigrid bands arrays";
     if (argc < 2 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "cuda") != 0))
         quit(EXIT_USAGE, usage);
     on_gpu = strcmp(argv[1], "cuda") == 0;

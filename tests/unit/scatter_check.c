@@ -134,11 +134,12 @@ static void scatter_by_definition(const struct trial *trial, void *y) {
 
 static void scatter_on(struct device *device, enum kernel_level level, const struct trial *trial, void *result) {
     const struct scatter_case *test = trial->test;
-    struct array index = put_index(device, &trial->indices, test->shifted);
-    struct array values = array_input(device, trial->values, bytes_of(test->dtype, test->index.points * test->features),
-                                      bytes_of(test->dtype, test->shifted));
-    struct array y = array_output(device, trial->start, bytes_of(trial->y_dtype, trial->elements),
-                                  bytes_of(trial->y_dtype, test->shifted));
+    struct guarded index = put_index(device, &trial->indices, test->shifted);
+    struct guarded values =
+        array_input(device, trial->values, bytes_of(test->dtype, test->index.points * test->features),
+                    bytes_of(test->dtype, test->shifted));
+    struct guarded y = array_output(device, trial->start, bytes_of(trial->y_dtype, trial->elements),
+                                    bytes_of(trial->y_dtype, test->shifted));
     struct scatter_task task = {.map = trial->indices.map,
                                 .reduction = test->reduction,
                                 .dtype = test->dtype,

@@ -63,11 +63,11 @@ void *apply_stencil(struct device *device, enum kernel_level level, const struct
     const size_t bytes = bytes_of(task.dtype, task.batch * points);
     const size_t shift = bytes_of(task.dtype, test->shifted);
     const gridd_dtype v_dtype = potential_dtype(&task);
-    struct array arrays[] = {
+    struct guarded arrays[] = {
         array_input(device, x, bytes, shift),
         array_input(device, potential, bytes_of(v_dtype, points), bytes_of(v_dtype, test->shifted)),
         array_input(device, test->in_place ? NULL : y_in, bytes, shift)};
-    struct array y = array_output(device, test->in_place ? y_in : NULL, bytes, shift);
+    struct guarded y = array_output(device, test->in_place ? y_in : NULL, bytes, shift);
     task.terms = test->terms;
     task.x = arrays[0].data;
     task.potential = arrays[1].data;

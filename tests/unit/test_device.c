@@ -30,9 +30,9 @@ static void copies_keep_every_byte(void **state) {
         describe_case("copy of %zu bytes", bytes);
         void *data = random_array(GRIDD_I32, counts[size]), *result = host_array(GRIDD_I32, counts[size]);
         memcpy(result, data, bytes);
-        struct array from = array_input(&tested, result, bytes, 4);
+        struct guarded from = array_input(&tested, result, bytes, 4);
         memset(result, 0, bytes); /* an upload must be done with the host's memory when it returns */
-        struct array to = array_output(&tested, NULL, bytes, 8);
+        struct guarded to = array_output(&tested, NULL, bytes, 8);
         job_end(&tested, tested.calls->copy(job_begin(&tested, KERNELS_FASTEST), to.data, from.data, bytes), GRIDD_OK);
         array_finish(&to, result);
         array_finish(&from, NULL);
@@ -51,7 +51,7 @@ static void check_fill(gridd_dtype dtype, int64_t count, wide number, bool shift
     for (int64_t position = 0; position < count; position++)
         set_element(dtype, expected, position, number);
     EACH_LEVEL(level) {
-        struct array to = array_output(&tested, NULL, bytes_of(dtype, count), bytes_of(dtype, shifted));
+        struct guarded to = array_output(&tested, NULL, bytes_of(dtype, count), bytes_of(dtype, shifted));
         job_end(&tested, tested.calls->fill(job_begin(&tested, level), to.data, dtype, count, value), GRIDD_OK);
         array_finish(&to, result);
         compare_arrays(dtype, result, expected, count, NULL, NULL);

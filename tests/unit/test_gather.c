@@ -22,9 +22,9 @@ static void check_gather(const struct index_case *test, gridd_dtype dtype, int64
     describe_case("gather %s, %" PRId64 " features, %s%s", gridd_dtype_name(dtype), features, indices.words,
                   shifted ? ", shifted" : "");
     EACH_LEVEL(level) {
-        struct array index = put_index(&tested, &indices, shifted);
-        struct array x = array_input(&tested, grid, (size_t)indices.map.cells * row, shift);
-        struct array y = array_output(&tested, NULL, (size_t)test->points * row, shift);
+        struct guarded index = put_index(&tested, &indices, shifted);
+        struct guarded x = array_input(&tested, grid, (size_t)indices.map.cells * row, shift);
+        struct guarded y = array_output(&tested, NULL, (size_t)test->points * row, shift);
         task.map.index = index.data;
         task.x = x.data;
         task.y = y.data;
@@ -67,7 +67,7 @@ static void find_stray_gives_the_first(void **state) {
         const struct index_case test = random_case(round);
         struct indices indices = make_indices(&test);
         describe_case("find_stray, %s", indices.words);
-        struct array index = put_index(&tested, &indices, one_in(3));
+        struct guarded index = put_index(&tested, &indices, one_in(3));
         struct index_map map = indices.map;
         map.index = index.data;
         EACH_LEVEL(level) {

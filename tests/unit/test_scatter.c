@@ -210,9 +210,9 @@ static void check_settle(gridd_dtype dtype, int64_t cells, int64_t features, boo
     describe_case("settle %s [%" PRId64 ", %" PRId64 "], sums %d, fill %d", gridd_dtype_name(dtype), cells, features,
                   has_sums, has_fill);
     EACH_LEVEL(level) {
-        struct array counts = array_input(&tested, count, bytes_of(GRIDD_I64, cells), 8);
-        struct array totals = array_input(&tested, has_sums ? sums : NULL, bytes_of(sums_dtype, elements), 0);
-        struct array y = array_output(&tested, start, bytes_of(dtype, elements), bytes_of(dtype, has_fill));
+        struct guarded counts = array_input(&tested, count, bytes_of(GRIDD_I64, cells), 8);
+        struct guarded totals = array_input(&tested, has_sums ? sums : NULL, bytes_of(sums_dtype, elements), 0);
+        struct guarded y = array_output(&tested, start, bytes_of(dtype, elements), bytes_of(dtype, has_fill));
         task.count = (const int64_t *)counts.data;
         task.sums = totals.data;
         task.y = y.data;

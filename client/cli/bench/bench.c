@@ -13,7 +13,8 @@
 enum { WARM_UPS = 2, SLOW_RUNS = 7, QUICK_RUNS = 21 };
 
 static const double quick_seconds = 0.05;
-static const struct bench_family *const families[] = {&laplace_family, &scatter_family, NULL};
+static const struct bench_family *const families[] = {&laplace_family, &scatter_family, &multigrid_family,
+                                                      &bands_family,   &arrays_family,  NULL};
 
 struct bench {
     gridd *g;

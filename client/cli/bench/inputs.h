@@ -4,6 +4,8 @@
 
 #include "session.h"
 
+#include <complex.h>
+
 enum { MOST_INPUTS = 4 };
 
 /* Floating types are filled with random_real(seed, i), i counting real and imaginary parts; int32 with indices. */
@@ -13,6 +15,7 @@ struct recipe {
     uint64_t seed;
     int32_t index_limit; /* indices are uniform below this */
     bool sorted;
+    int32_t (*index_at)(size_t position); /* if they are not to be random */
 };
 
 struct input {
@@ -54,6 +57,17 @@ static inline bool is_single(gridd_dtype dtype) {
 /* The real numbers in one element. */
 static inline int parts_of(gridd_dtype dtype) {
     return dtype == GRIDD_C64 || dtype == GRIDD_C128 ? 2 : 1;
+}
+
+/* An element of a floating input. */
+static inline double complex input_at(const struct input *input, int64_t position) {
+    const int parts = parts_of(input->recipe.dtype);
+    double part[2] = {0, 0};
+    for (int k = 0; k < parts; k++) {
+        part[k] = random_real(input->recipe.seed, (uint64_t)(parts * position + k));
+        part[k] = is_single(input->recipe.dtype) ? (float)part[k] : part[k];
+    }
+    return part[0] + I * part[1];
 }
 
 #endif

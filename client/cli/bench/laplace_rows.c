@@ -35,6 +35,8 @@ static const struct bench_row rows[] = {
                                                                 .potential = true,
                                                                 .zero = {true, false, false},
                                                                 .kpoint = {0, 0.25, -0.375}}},
+    {"laplace-c128-48x144", &(const struct workload){CUBES(GRIDD_C128, 48, 144)}},
+    {"laplace-f64-48x144", &(const struct workload){CUBES(GRIDD_F64, 48, 144)}},
     {"laplace-c128-96x8", &(const struct workload){CUBES(GRIDD_C128, 96, 8)}},
     {"laplace-f64-96x8", &(const struct workload){CUBES(GRIDD_F64, 96, 8)}},
     {NULL, NULL},

@@ -30,7 +30,13 @@ struct bench_family {
                           struct comparison *comparison);
 };
 
-extern const struct bench_family laplace_family, scatter_family;
+extern const struct bench_family laplace_family, scatter_family, multigrid_family, bands_family, arrays_family;
+
+/* Compares `count` elements of a floating output, the first and last among them, with what `expected` gives. */
+gridd_status compare_samples(gridd *g, gridd_array output, int count, const void *workload, const struct input *inputs,
+                             double complex (*expected)(const void *workload, const struct input *inputs,
+                                                        int64_t position),
+                             struct comparison *comparison);
 
 static inline void compare(struct comparison *comparison, double found, double expected) {
     comparison->squared_error += (found - expected) * (found - expected);

@@ -25,7 +25,7 @@ static const struct bench_row rows[] = {
 
 static size_t describe(const void *workload, struct recipe recipes[MOST_INPUTS]) {
     const struct workload *w = workload;
-    recipes[0] = (struct recipe){GRIDD_I32, GRIDD_SHAPE(POINTS), INDEX_SEED, w->cells, w->sorted};
+    recipes[0] = (struct recipe){GRIDD_I32, GRIDD_SHAPE(POINTS), INDEX_SEED, w->cells, .sorted = w->sorted};
     recipes[1] = (struct recipe){.dtype = w->dtype, .shape = GRIDD_SHAPE(POINTS), .seed = VALUE_SEED};
     return 2;
 }
