@@ -21,6 +21,7 @@ import torch
 
 WARM_UPS, RUNS = 3, 21
 POINTS = 10**8
+BANDS = 144
 COPY_BYTES = 2**30
 WEIGHTS = (-49 / 18, 3 / 2, -3 / 20, 1 / 90)  # of the second derivative at radius 3
 SPACING = 0.2
@@ -80,6 +81,29 @@ def time_scatter(dtype: torch.dtype, cells: int, order: str, device: str) -> flo
     return min(median_ms(index_add, device), median_ms(scatter_add, device))
 
 
+def time_poisson(side: int, device: str) -> float:
+    """With its table of factors made beforehand."""
+    x = torch.rand(side, side, side, dtype=torch.float64, device=device)
+    angles = 2 * torch.pi * torch.arange(side, dtype=torch.float64, device=device) / side
+    line = WEIGHTS[0] + sum(2 * WEIGHTS[step] * torch.cos(step * angles) for step in (1, 2, 3))
+    symbol = line[:, None, None] + line[:, None] + line[: side // 2 + 1]
+    factors = -4 * torch.pi * SPACING**2 / side**3 / symbol
+    factors[0, 0, 0] = 0
+
+    def solve() -> torch.Tensor:
+        return torch.fft.irfftn(torch.fft.rfftn(x).mul_(factors), x.shape, norm="forward")
+
+    require_close(laplacian(solve()[None])[0], -4 * torch.pi * (x - x.mean()), 1e-9)
+    return median_ms(solve, device)
+
+
+def time_product(name: str, dtype: torch.dtype, device: str) -> float:
+    x, x2 = torch.rand(2, BANDS, 48**3, dtype=dtype, device=device)
+    matrix = torch.rand(BANDS, BANDS, dtype=dtype, device=device)
+    left, right = {"overlap": (x, x.mH), "overlap-two": (x2, x.mH), "rotate": (matrix, x)}[name]
+    return median_ms(lambda: torch.matmul(left, right), device)
+
+
 def copy_gb_per_s(device: str) -> float:
     source = torch.rand(COPY_BYTES // 8, dtype=torch.float64, device=device)
     target = torch.empty_like(source)
@@ -91,6 +115,7 @@ class Target:
     floor: float
     goal: float
     time_peer: Callable[[str], float] | None = None
+    times: str | None = None  # the floor and goal are multiples of the time of this row, or of "peer" or "copy"
 
 
 TARGETS = {
@@ -108,18 +133,37 @@ TARGETS = {
     "scatter-f64-sorted-2m": Target(0.70, 0.45, partial(time_scatter, torch.float64, 2**21, "sorted")),
     "scatter-f32-random-1024": Target(0.45, 0.30, partial(time_scatter, torch.float32, 1024, "random")),
     "scatter-c64-random-2m": Target(1.50, 1.0, partial(time_scatter, torch.complex64, 2**21, "random")),
+    "restrict-2-f64-256x4": Target(0.33, 0.23),
+    "restrict-6-f64-256x4": Target(0.55, 0.28),
+    "restrict-2-c128-256x4": Target(0.55, 0.45),
+    "restrict-6-c128-256x4": Target(1.05, 0.55),
+    "interpolate-2-f64-128x4": Target(0.29, 0.23),
+    "interpolate-6-f64-128x4": Target(0.50, 0.26),
+    "interpolate-2-c128-128x4": Target(0.52, 0.45),
+    "interpolate-6-c128-128x4": Target(0.90, 0.52),
+    "relax-f64-256": Target(0.22, 0.15),
+    "poisson-periodic-256": Target(0.87, 0.65, partial(time_poisson, 256)),
+    "poisson-mirror-255": Target(5, 2, times="poisson-periodic-256"),
 }
+for kind, dtype in ("f64", torch.float64), ("c128", torch.complex128):
+    TARGETS[f"precondition-{kind}-48x512"] = Target(4, 2.5, times=f"laplace-{kind}-48x512")
+    for name in "project", "expand":
+        TARGETS[f"{name}-{kind}-48x144"] = Target(4, 2, times=f"laplace-{kind}-48x144")
+    for name in "overlap", "overlap-two", "rotate":
+        TARGETS[f"{name}-{kind}-48x144"] = Target(1.1, 1, partial(time_product, name, dtype), "peer")
+ARRAY_TARGET = Target(1 / 0.8, 1 / 0.95, times="copy")
 
 
-def table_line(row: dict[str, Any], device: str) -> str:
-    ms, target = row["ms"], TARGETS.get(row["name"])
+def table_line(row: dict[str, Any], device: str, measured: dict[str, float], copy_rate: float) -> str:
+    ms, target = row["ms"], ARRAY_TARGET if row["name"].startswith("array-") else TARGETS.get(row["name"])
+    measured = measured | {"copy": ms * row["gb_per_s"] / copy_rate}
     peer, marks = ["", ""], ["", "", ""]
     if target and target.time_peer:
-        peer_ms = target.time_peer(device)
+        peer_ms = measured["peer"] = target.time_peer(device)
         peer = [f"{peer_ms:.3f}", f"{peer_ms / ms:.2f}"]
-    if target and device != "cpu":
-        met = "goal" if ms <= target.goal else "floor" if ms <= target.floor else "neither"
-        marks = [f"{target.floor:.2f}", f"{target.goal:.2f}", met]
+    if target and device != "cpu" and (unit := measured.get(target.times) if target.times else 1):
+        floor, goal = unit * target.floor, unit * target.goal
+        marks = [f"{floor:.3f}", f"{goal:.3f}", "goal" if ms <= goal else "floor" if ms <= floor else "neither"]
     error = f"{row['error']:.0e}" if row["correct"] else "WRONG"
     return "| " + " | ".join([f"`{row['name']}`", f"{ms:.3f}", f"{row['gb_per_s']:.0f}", error, *peer, *marks]) + " |"
 
@@ -127,7 +171,7 @@ def table_line(row: dict[str, Any], device: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bin_dir", type=Path, help="the folder that holds gridctl")
-    parser.add_argument("filter", nargs="?", default="", help="a part of the workloads' names")
+    parser.add_argument("filter", nargs="?", default="", help="parts of the workloads' names, with commas between")
     parser.add_argument("--device", default="cuda:0", help="cuda:N or cpu; cuda:0 by default")
     args = parser.parse_args()
 
@@ -141,11 +185,12 @@ def main() -> int:
     torch.manual_seed(1)
     if device != "cpu":
         torch.cuda.set_device(device)
-    print(f"{report['description']}; PyTorch {torch.__version__}; a copy moves {copy_gb_per_s(device):.0f} GB/s.\n")
+    copy_rate, measured = copy_gb_per_s(device), {row["name"]: row["ms"] for row in report["rows"]}
+    print(f"{report['description']}; PyTorch {torch.__version__}; a copy moves {copy_rate:.0f} GB/s.\n")
     print("| Workload | gridd, ms | GB/s | Error | PyTorch, ms | Speed-up | Floor | Goal | Met |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |")
     for row in report["rows"]:
-        print(table_line(row, device), flush=True)
+        print(table_line(row, device, measured, copy_rate), flush=True)
     if report["service"]:
         print("\n| Workload | gridd | Without gridd | Unit |\n| --- | ---: | ---: | --- |")
     for row in report["service"]:

@@ -31,6 +31,16 @@ struct measurement {
     struct comparison comparison;
 };
 
+bool is_chosen(const char *name, const char *filter) {
+    for (size_t length = 0;; filter += length + 1) {
+        length = strcspn(filter, ",");
+        if (memmem(name, strlen(name), filter, length))
+            return true;
+        if (!filter[length])
+            return false;
+    }
+}
+
 /* Runs the job again and again, each time with a new output, and leaves the last in `*output`. */
 static gridd_status time_runs(struct bench *bench, const struct bench_family *family, const void *workload,
                               struct measurement *measurement, gridd_array *output) {
@@ -103,7 +113,7 @@ static outcome run_rows(struct bench *bench) {
     outcome worst = DONE;
     for (const struct bench_family *const *family = families; *family; family++) {
         for (const struct bench_row *row = (*family)->rows; row->name && worst != NO_DAEMON; row++) {
-            if (!strstr(row->name, bench->filter))
+            if (!is_chosen(row->name, bench->filter))
                 continue;
             struct measurement measurement = {0};
             outcome result = measure(bench, *family, row->workload, &measurement);
@@ -123,7 +133,7 @@ static int list_rows(const char *filter, FILE *stream) {
     int count = 0;
     for (const struct bench_family *const *family = families; *family; family++) {
         for (const struct bench_row *row = (*family)->rows; row->name; row++) {
-            if (!strstr(row->name, filter))
+            if (!is_chosen(row->name, filter))
                 continue;
             count++;
             if (stream)

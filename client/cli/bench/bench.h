@@ -7,4 +7,7 @@
 
 outcome bench_command(struct words *words, const struct destination *destination);
 
+/* Whether a workload's name contains one of the parts of `filter`, which commas separate. */
+bool is_chosen(const char *name, const char *filter);
+
 #endif

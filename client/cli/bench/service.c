@@ -1,5 +1,7 @@
 #include "bench/service.h"
 
+#include "bench/bench.h"
+
 #include "clock.h"
 #include "json_fields.h"
 
@@ -103,8 +105,8 @@ double calls_a_second(bool (*run)(void *context), void *context) {
 int list_service_rows(const char *filter, FILE *stream) {
     int count = 0;
     for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows; row++) {
-        count += strstr(row->name, filter) != NULL;
-        if (stream && strstr(row->name, filter))
+        count += is_chosen(row->name, filter);
+        if (stream && is_chosen(row->name, filter))
             fprintf(stream, "  %s\n", row->name);
     }
     return count;
@@ -168,7 +170,7 @@ outcome run_service_rows(const char *url, const char *device, const json_t *stat
         printf("%-32s %10s %14s\n", "workload", "gridd", "without gridd");
     outcome worst = DONE;
     for (const struct row *row = rows; row < rows + sizeof rows / sizeof *rows && worst != NO_DAEMON; row++) {
-        const outcome result = strstr(row->name, filter) ? run_row(row, &setting, list) : DONE;
+        const outcome result = is_chosen(row->name, filter) ? run_row(row, &setting, list) : DONE;
         worst = result > worst ? result : worst;
     }
     return worst;
