@@ -23,11 +23,15 @@ mkdir -p "$stand_ins"
 ln -sf "$("${CXX:-c++}" -print-file-name=include/omp.h)" "$stand_ins"
 touch "$stand_ins/curand_mtgp32_kernel.h"
 
-tidy_c_and_cxx() {
+# mypy and clang-tidy read files that the build makes.
+generate() {
     cmake --preset release -B $build_dir -DGRIDD_CUDA=OFF -DGRIDD_FORTRAN=OFF -DGRIDD_TESTS=ON --log-level=WARNING &&
-        cmake --build $build_dir --target generated_files &&
-        run-clang-tidy.py -quiet -hide-progress -p $build_dir -extra-arg=-Wno-unknown-warning-option \
-            -extra-arg="-idirafter$stand_ins"
+        cmake --build $build_dir --target generated_files python_package
+}
+
+tidy_c_and_cxx() {
+    run-clang-tidy.py -quiet -hide-progress -p $build_dir -extra-arg=-Wno-unknown-warning-option \
+        -extra-arg="-idirafter$stand_ins"
 }
 
 # Clang cannot read nvcc's command lines, so these files get flags of their own.
@@ -43,6 +47,7 @@ tidy_cuda() {
 check clang-format with_sources '*.c *.h *.cpp *.hpp *.cu *.cuh' clang-format --dry-run --Werror
 check ruff ruff check
 check 'ruff format' ruff format --check
+check generating generate
 check mypy mypy
 check shellcheck with_sources 'dev .ci/run *.sh *.bash' shellcheck
 check clang-tidy tidy_c_and_cxx

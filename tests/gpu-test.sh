@@ -4,7 +4,7 @@
 set -uo pipefail
 
 tools=(memcheck racecheck initcheck synccheck)
-all_stages=(unit service conformance python "${tools[@]}" "${tools[@]/%/-daemon}")
+all_stages=(unit service conformance python fortran docs "${tools[@]}" "${tools[@]/%/-daemon}")
 
 usage() {
     cat >&2 <<END
@@ -14,6 +14,8 @@ usage: tests/gpu-test.sh BUILD_DIR [STAGE[:FILTER]]...
   service       the daemon's and the library's tests
   conformance   the reference cases and gridctl's other tests that are marked gpu
   python        the Python package's tests that are marked gpu; needs PyTorch and CuPy
+  fortran       the Fortran module's tests, if it was built
+  docs          the manual's examples that need a GPU, which include the benchmark beside PyTorch
   TOOL          the kernels' quick tests under compute-sanitizer: ${tools[*]}
   TOOL-daemon   the conformance stage with the daemon under compute-sanitizer
 
@@ -54,6 +56,17 @@ service() {
     done
 }
 
+fortran() {
+    local program
+    for program in "$bin"/fortran_*"$filter"*; do
+        if [[ -x $program ]]; then
+            run env GRIDD_DEVICE=cuda tests/with-daemon.sh "$bin" "$program" tests/conformance/cases
+        else
+            echo "==== fortran: skipped, as there is no $program"
+        fi
+    done
+}
+
 # marked_gpu FOLDER [NAME=VALUE]...
 marked_gpu() {
     run env "${@:2}" python3 -m pytest -p no:cacheprovider -m gpu -k "$filter" "tests/$1"
@@ -65,7 +78,8 @@ for stage; do
     case $name in
     unit) run "$bin/test_kernels" cuda ${filter:+"$filter"} ;;
     service) service ;;
-    conformance | python) marked_gpu "$name" ;;
+    conformance | python | docs) marked_gpu "$name" ;;
+    fortran) fortran ;;
     *-daemon) marked_gpu conformance GRIDD_DAEMON_WRAPPER="${sanitizer[*]}" ;;
     *) run "${sanitizer[@]}" "$bin/test_kernels" cuda --quick ${filter:+"$filter"} ;;
     esac
