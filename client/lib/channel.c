@@ -171,7 +171,7 @@ static bool make_room(gridd *g, const struct wire_command *command) {
 static bool send_discards(gridd *g) {
     for (struct discard *discard = NULL; (discard = g->discards); free(discard)) {
         const struct wire_command command = {
-            .code = discard->code, .handle = discard->handle, .number = discard->number};
+            .code = discard->region ? WIRE_UNMAP : WIRE_FREE, .handle = discard->handle, .number = discard->region};
         if (!make_room(g, &command))
             return false;
         gridd__queue(g, &command);
@@ -196,7 +196,7 @@ void gridd__queue_discard(gridd *g, const struct wire_command *command) {
         gridd__lose(g, GRIDD_ENOMEM, "this process is out of memory");
         return;
     }
-    *discard = (struct discard){g->discards, command->code, command->handle, command->number};
+    *discard = (struct discard){g->discards, command->handle, command->number};
     g->discards = discard;
     g->unwaited = true;
 }
@@ -228,7 +228,7 @@ gridd_status gridd__await_command(gridd *g, uint64_t command, int64_t deadline) 
 }
 
 gridd_status gridd__await_device(gridd *g, int64_t deadline) {
-    const struct wire_command wait = {.code = WIRE_WAIT};
+    const struct wire_command wait = {.code = WIRE_WAIT, .text = ""};
     if (g->unwaited) { /* so that a loop of timeouts sends just one */
         const gridd_status status = gridd__await_room(g, &wait, deadline);
         if (status != GRIDD_OK)

@@ -65,8 +65,7 @@ struct slot {
 /* A WIRE_FREE or WIRE_UNMAP that found the queue full. It goes ahead of the next command. */
 struct discard {
     struct discard *next;
-    enum wire_code code;
-    uint64_t handle, number;
+    uint64_t handle, region; /* one of them is 0 */
 };
 
 enum { MAX_SLOTS = 16 };

@@ -20,7 +20,7 @@ target_link_libraries(service_devices PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(service_examples example_by_name example_hamiltonian example_heat example_histogram)
 
 if(GRIDD_SANITIZE MATCHES "address")
-  foreach(client gridctl service_lifecycle service_protocol service_threads)
+  foreach(client gridctl service_interruptions service_lifecycle service_protocol service_threads)
     target_sources(${client} PRIVATE nng_close_leak.c)
   endforeach()
 endif()
