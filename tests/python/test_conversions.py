@@ -3,12 +3,21 @@
 import array
 
 import numpy as np
-import pandas as pd
 import pytest
 from harness import assert_same
 from support import CELL, assert_close, laplacian
 
 import gridd
+
+
+class Foreign:
+    """As a tensor is: its dtype is none of NumPy's."""
+
+    dtype = "torch.float64"
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array([1.5])
+
 
 FORMS = {
     "list": lambda x: x.tolist(),
@@ -47,7 +56,7 @@ def test_an_input_in_any_form(cpu, rng, form):
         (np.array([1j], ">c8"), "complex64"),
         (range(3), "int64"),
         (array.array("f", [0.1]), "float32"),
-        (pd.Series([1.5]), "float64"),
+        (Foreign(), "float64"),
         ([], "float64"),
     ],
 )

@@ -146,6 +146,14 @@ def test_a_job_of_a_known_kind_does_not_wait(g):
     assert (y.shape, y.dtype, g.progress().jobs_left) == (x.shape, x.dtype, 2)
 
 
+def test_a_shape_that_depends_on_contents_is_not_remembered(g):
+    x, values, boxes = np.ones((4, 4, 4)), np.ones(8), g.zeros((1, 7), "int32")
+    for count, size in [(1, 8), (2, 4), (8, 1)]:
+        rows = boxes[...] = np.array([[0, 0, 0, 1, 1, size, count]], np.int32)
+        for given in (rows, boxes):
+            assert_close(g.project(x, given, values, cell=4 * np.eye(3)), np.full(count, size))
+
+
 def test_a_late_failure_names_its_job_and_the_connection_goes_on(g):
     values, good, bad = g.array([1.0]), g.array([0]), g.array([7])
     total = g.array(np.ones((1, 1, 1)))

@@ -29,7 +29,7 @@ def test_an_array_comes_back_as_it_went(g, rng, dtype, shape):
 def test_repr_and_numbers(g):
     x = g.array([[1.5, 0.0]])
     assert repr(x) == f"<gridd.Array float64 (1, 2) on {g.device}>"
-    assert f"{x[0, 0]:.2f}" == "1.50"
+    assert f"{x[0, 0]:.2f} {x} {g.zeros(1001)}" == f"1.50 [[1.5 0. ]] <gridd.Array float64 (1001,) on {g.device}>"
     assert (float(x[0, 0]), int(x[0, 0]), complex(x[0, 0]), bool(x[0, 1])) == (1.5, 1, 1.5, False)
     assert_same(np.asarray(x, np.float32), np.array([[1.5, 0]], np.float32))
     with pytest.raises(ValueError, match="not one number"):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Axes = int | Sequence[int] | None
 DLPACK_CPU, DLPACK_CUDA = 1, 2
+MOST_PRINTED = 1000
 
 
 @final
@@ -73,6 +74,11 @@ class Array:
         where = "on a closed connection" if self._connection.closed else f"on {self.device}"
         return f"<gridd.Array {self.dtype} {self.shape} {where}{'' if self._base is None else ', a view'}>"
 
+    def __str__(self) -> str:
+        """Unlike `repr`, this fetches a small array."""
+        g = self._connection
+        return repr(self) if self.size > MOST_PRINTED or g.closed or g._is_recording() else str(self.get())
+
     # ---- Fetching ----
 
     def get(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -108,7 +114,7 @@ class Array:
         return complex(self.item())
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
+        return format(self.item(), spec) if spec else str(self)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a resident array belongs to its connection and cannot be pickled; send numpy.asarray(x)")
@@ -293,7 +299,7 @@ class Array:
         """The array's jobs are done when this returns, so any stream may use it."""
         device = tuple(dl_device or self.__dlpack_device__())
         if device == (DLPACK_CPU, 0) and (copy or (copy is None and dl_device)):
-            return self.get().__dlpack__(max_version=max_version)
+            return self.get().__dlpack__()
         if not self._is_on_gpu() or device != self.__dlpack_device__():
             raise BufferError(f"an array on {self.device} cannot be shared with that device; use numpy.asarray(x)")
         array = self.copy() if copy else self

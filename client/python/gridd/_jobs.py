@@ -98,11 +98,10 @@ def run_job(
     shared = g._mappings and await_other_libraries(residents)
     kind.append(session.submit(op.name, op.params, values, inputs, handles))
     key = tuple(kind)
-    layouts = None if recording else g._accepted.get(key)
+    layouts = None if recording or op.steered else g._accepted.get(key)
     if layouts is None:
         layouts = {name: session.describe(handle) for name, handle in handles.items()}
-        if not recording:
-            g._remember(key, layouts)
+        g._remember(key, layouts)
     if shared:
         session.wait()
 

@@ -24,6 +24,7 @@ class Operation:
     inputs: tuple[Input, ...]
     params: tuple[Param, ...]
     outputs: tuple[str, ...]
+    steered: bool  # the contents of an input decide the shapes of the outputs
 
 
 def read_input(entry: dict[str, Any], names: list[str]) -> Input:
@@ -40,6 +41,7 @@ def read_table(table: list[dict[str, Any]]) -> dict[str, Operation]:
             tuple(read_input(entry, [other["name"] for other in op["inputs"]]) for entry in op["inputs"]),
             tuple(map(read_param, op["params"])),
             tuple(output["name"] for output in op["outputs"]),
+            any(entry.get("steers") for entry in op["inputs"]),
         )
         for op in table
     }
