@@ -280,8 +280,8 @@ class Array:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        if not self._is_on_gpu():
-            raise AttributeError(f"an array on {self.device} has no __cuda_array_interface__")
+        if not self._is_on_gpu() or not (self._connection._url or "ipc:").startswith("ipc:"):
+            raise AttributeError("only an array on a local daemon's GPU has a __cuda_array_interface__")
         address = self._map().address + self._offset if self.size else 0
         return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": (address, False), "strides": None}
 
