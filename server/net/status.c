@@ -13,7 +13,7 @@ static json_t *describe_client(const struct client *client, bool is_asking) {
         "{si sb so? so? ss? ss sI sI sI sf sf}", "id", nng_pipe_id(client->pipe), "asking", is_asking, "uid",
         who->is_known ? json_integer(who->uid) : NULL, "pid", who->pid ? json_integer(who->pid) : NULL, "program",
         who->program[0] ? who->program : NULL, "device", session->device->name, "arrays", (json_int_t)session->arrays,
-        "bytes_in_use", (json_int_t)session->bytes_in_use, "jobs", (json_int_t)session->jobs_done, "busy_seconds",
+        "bytes_in_use", (json_int_t)session->bytes_in_use, "jobs_done", (json_int_t)session->jobs_done, "busy_seconds",
         1e-9 * (double)seat_busy_time(&session->seat), "age_seconds", 1e-9 * (double)(clock_now() - client->opened_at));
 }
 

@@ -52,7 +52,7 @@ def alone(folder):
 
 def test_a_busy_session_and_an_idle_one(device):
     with idle(device) as waiting, busy(device) as working:
-        wait_until(lambda: any(s["share"] > 0 and s["arrays"] == 2 for s in report(device)["sessions"]))
+        wait_until(lambda: any(s["jobs_done"] > 0 and s["arrays"] == 2 for s in report(device)["sessions"]))
         found = report(device)
         table = device("top", *QUICKLY).stdout
     sessions = {session["pid"]: session for session in found["sessions"]}
@@ -61,10 +61,11 @@ def test_a_busy_session_and_an_idle_one(device):
     assert found["sessions"][0] == first
     assert (first["uid"], first["user"], first["program"]) == (os.getuid(), user, "gridctl")
     assert first["arrays"] == 2
+    assert first["jobs_done"] > 0
     assert 2**20 <= first["bytes_in_use"] < 2**30  # the program may hold scratch memory too
     assert 0 < first["share"] <= 1
     assert 0 < first["busy_seconds"] < first["age_seconds"]
-    assert (second["share"], second["busy_seconds"], second["arrays"], second["jobs"]) == (0, 0, 0, 0)
+    assert (second["share"], second["busy_seconds"], second["arrays"], second["jobs_done"]) == (0, 0, 0, 0)
     (used,) = [entry for entry in found["devices"] if entry["name"] == first["device"]]
     assert used["share"] == first["share"]
     assert re.search(

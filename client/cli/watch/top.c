@@ -130,8 +130,8 @@ static char *session_row(const json_t *session) {
         snprintf(pid, sizeof pid, "%.0f", number_field(session, "pid"));
     return new_text("%-7s %6.1f %10.1f %7.0f %9.0f %-10s %7s %s", text_field(session, "device"),
                     100 * number_field(session, "share"), number_field(session, "bytes_in_use") / MEBIBYTE,
-                    number_field(session, "arrays"), number_field(session, "jobs"), text_or_dash(session, "user"), pid,
-                    text_or_dash(session, "program"));
+                    number_field(session, "arrays"), number_field(session, "jobs_done"), text_or_dash(session, "user"),
+                    pid, text_or_dash(session, "program"));
 }
 
 static void print_report(const json_t *report, struct screen screen) {
