@@ -91,7 +91,7 @@ gridd_status warm_up(Device &device, error *failure) {
     CUDA_TRY(failure, cudaMallocFromPoolAsync(&first, 1, device.pool, cudaStreamPerThread));
     CUDA_TRY(failure, cudaFreeAsync(first, cudaStreamPerThread));
     CUDA_TRY(failure, cudaStreamSynchronize(cudaStreamPerThread));
-    TRY(load_known_kernels(failure));
+    TRY(load_known_kernels(device, failure));
     TRY(load_elementwise(failure));
     TRY(load_stencil(device, failure));
     TRY(load_scatter(device, failure));

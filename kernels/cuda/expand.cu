@@ -7,7 +7,7 @@ namespace kernels::cuda {
 
 namespace {
 
-constexpr int WARPS = 8, THREADS = WARPS * WARP, ROWS = 4;
+constexpr int WARPS = 4, THREADS = WARPS * WARP, ROWS = 4;
 
 HOST_DEVICE constexpr int tile_side(int c) {
     return c == 2 ? 8 : 2;
@@ -72,7 +72,7 @@ private:
     const BoxGrid &grid;
     const int64_t band; // the lane's first
     int64_t corner[3];
-    Sums8x8<T> sums[OCTETS<T>][ROWS];
+    BandSums<T> sums[ROWS];
 
     static __device__ int lane() { return static_cast<int>(threadIdx.x) % WARP; }
 
@@ -121,10 +121,8 @@ private:
                 left[i] = turns ? phase * left[i] : left[i];
             }
 #pragma unroll
-            for (int i = 0; i < OCTETS<T>; i++)
-#pragma unroll
-                for (int row = 0; row < ROWS; row++)
-                    sums[i][row].add_product(left[i], right[row]);
+            for (int row = 0; row < ROWS; row++)
+                sums[row].add_products(left, right[row]);
         }
     }
 
@@ -147,7 +145,7 @@ private:
             if (task.y_in)
                 each_point([&](int i, int k, int64_t at) { old[i][k] = static_cast<const T *>(task.y_in)[at]; });
             each_point([&](int i, int k, int64_t at) {
-                const Wide<T> sum = sums[i][row].entry(k);
+                const Wide<T> sum = sums[row].entry(i, k);
                 store_once(static_cast<T *>(task.y) + at,
                            converted<T>(task.y_in ? sum + scaled(beta, converted<Wide<T>>(old[i][k])) : sum));
             });
@@ -156,7 +154,7 @@ private:
 };
 
 template <class T>
-__global__ void __launch_bounds__(THREADS, 2)
+__global__ void __launch_bounds__(THREADS, 3)
     expand_kernel(const __grid_constant__ boxes_task task, const __grid_constant__ BoxGrid grid,
                   const __grid_constant__ Tiles tiles) {
     const Division block = tiles.blocks.divide(blockIdx.x);

@@ -159,6 +159,7 @@ gridd_status interpolate_by_sweeps(kernel_call *call, const regrid_task &task) {
         needs.resident_blocks = resident_blocks<T, ORDER>;
         needs.halo = ORDER - 1;
         needs.most_points = LOADS * THREADS;
+        needs.margin_cost = needs.halo * needs.halo / 4.0;
         needs.read_share = 0.3; // more than its ninth of the bytes, as the halo is widened too
         const Sweep sweep = plan_sweep(*call->stream->device, task.batch, cells, needs);
         return launch_known<interpolate_kernel<T, ORDER>>(call, "launching interpolate", sweep.blocks, THREADS,

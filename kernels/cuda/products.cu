@@ -7,36 +7,25 @@ namespace kernels::cuda {
 
 namespace {
 
-// The result is small and the sum long, so it is cut into a batch of products that fills the device.
-int64_t parts_for(const Device &device, const overlap_task &task) {
-    constexpr int64_t TILE = 64, SHORTEST_PART = 512;
-    const int64_t tiles = divide_up(task.rows, TILE) * divide_up(task.columns, TILE);
-    return static_cast<int>(
-        std::max<int64_t>(1, std::min(4 * device.multiprocessors / tiles, task.length / SHORTEST_PART)));
-}
-
+// Of a Hermitian result only the lower triangle is needed, so a strip of columns begins at its diagonal. The library's
+// own call for that does not cut the long sum into parts, and leaves most of the device idle.
 template <class T> gridd_status overlap_as(kernel_call *call, const overlap_task &task) {
-    const int64_t size = task.rows * task.columns, wanted = parts_for(*call->stream->device, task);
-    const int64_t part_length = wanted == 1 ? task.length : task.length / wanted / 16 * 16;
-    const int64_t whole_parts = task.length / part_length, rest = task.length % part_length;
-    T *partial = scratch_for<T>(call, (whole_parts + 1) * size);
-    if (!partial)
+    constexpr int64_t MOST_STRIPS = 4;
+    constexpr int64_t NARROWEST = is_complex<T> ? 64 : 128;
+    const int64_t width = task.x2 ? task.columns : NARROWEST * divide_up(task.columns, NARROWEST * MOST_STRIPS);
+    T *sums = scratch_for<T>(call, task.rows * task.columns);
+    if (!sums)
         return call->error->status;
     const T *x = static_cast<const T *>(task.x), *x2 = task.x2 ? static_cast<const T *>(task.x2) : x;
-    const auto multiply_parts = [&](int64_t first, int64_t count, int64_t length) {
-        return multiply(call, {task.dtype,
-                               task.rows,
-                               task.columns,
-                               length,
-                               {x + first * part_length, task.stride, part_length, true},
-                               {x2 + first * part_length, task.stride, part_length},
-                               {partial + first * size, task.rows, size},
-                               count});
-    };
-    TRY(multiply_parts(0, whole_parts, part_length));
-    if (rest > 0)
-        TRY(multiply_parts(whole_parts, 1, rest));
-    return each_item(call, "launching overlap", size, PartialSums<T>(task, partial, whole_parts + (rest > 0)));
+    for (int64_t first = 0; first < task.columns; first += width)
+        TRY(multiply(call, {task.dtype,
+                            task.rows - first,
+                            std::min(width, task.columns - first),
+                            task.length,
+                            {x + first * task.stride, task.stride, 0, true},
+                            {x2 + first * task.stride, task.stride},
+                            {sums + first * task.rows + first, task.rows}}));
+    return each_item(call, "launching overlap", task.rows * task.columns, PartialSums<T>(task, sums, 1));
 }
 
 } // namespace

@@ -1,7 +1,8 @@
 // project: y[b, m] = scale * the sum over a box's points of f_m * x[b].
 // Threads: a block takes 16 functions of a box and some bands. Its warps share out the points, 32 at a time: each lane
-//          finds where one lies, and all then load four points of eight bands at once.
+//          finds where one lies, and copies it for every band and function into the warp's own shared memory.
 // Result:  partial sums are added in a fixed order, so the bits are the same on every run.
+#include "async.cuh"
 #include "boxes.cuh"
 #include "common/partial_sums.hpp"
 
@@ -9,7 +10,7 @@ namespace kernels::cuda {
 
 namespace {
 
-constexpr int WARPS = 8, THREADS = WARPS * WARP, FUNCTIONS = 16;
+constexpr int WARPS = 4, THREADS = WARPS * WARP, FUNCTIONS = 16;
 
 // A box's sets of functions are numbered from here on. That leaves gaps, but needs no list.
 HOST_DEVICE int64_t first_set(const box *boxes, int k) {
@@ -29,59 +30,85 @@ struct Shares {
     int64_t sets, parts; // a box's points are dealt out to `parts` blocks
 };
 
-template <class T> struct Projection {
-    Sums8x8<T> sums[OCTETS<T>][FUNCTIONS / 8];
+// The rows are padded, so that the tensor cores' way of reading them meets no bank twice.
+template <class T> union Stage {
+    static constexpr int BANDS = 8 * OCTETS<T>, PITCH = WARP + 4;
 
-    __device__ __forceinline__ void add_points(const boxes_task &task, const BoxGrid &grid, const box &own,
-                                               int64_t band, int64_t function, int64_t first) {
-        const int lane = static_cast<int>(threadIdx.x) % WARP;
-        const bool is_point = first + lane < own.points;
-        const BoxPoint point = grid.locate(own, is_point ? first + lane : 0);
-        const T *x = static_cast<const T *>(task.x) + (band + lane / 4) * grid.points();
-        const auto *values =
-            static_cast<const RealOf<T> *>(task.values) + own.first_value + (function + lane / 4) * own.points + first;
-        constexpr int STEPS = 4; // whose loads are under way at once
-#pragma unroll 1
-        for (int half = 0; half < WARP; half += 4 * STEPS) {
-            T left[STEPS][OCTETS<T>];
-            RealOf<T> right[STEPS][FUNCTIONS / 8];
+    struct {
+        T x[BANDS][PITCH];
+        RealOf<T> values[FUNCTIONS][PITCH];
+    } points;
+    Wide<T> sums[BANDS][FUNCTIONS];
+};
+
+template <class T> struct Projection {
+    const boxes_task &task;
+    const BoxGrid &grid;
+    const box &own;
+    const int64_t band, function; // the first
+    Stage<T> &stage;
+    BandSums<T> sums[FUNCTIONS / 8];
+
+    static __device__ int lane() { return static_cast<int>(threadIdx.x) % WARP; }
+
+    // Rows from `rows` on, and all if the lane's point lies beyond a wall, become zeros.
+    template <class Number, int ROWS>
+    static __device__ __forceinline__ void start_column(Number (&to)[ROWS][Stage<T>::PITCH], const Number *from,
+                                                        int64_t stride, int64_t rows) {
+        const int wanted = static_cast<int>(min(rows, int64_t{ROWS}));
 #pragma unroll
-            for (int step = 0; step < STEPS; step++) {
-                const int source = half + 4 * step + lane % 4;
-                const int64_t at = from_lane(is_point ? point.at : -1, source);
-#pragma unroll
-                for (int i = 0; i < OCTETS<T>; i++)
-                    left[step][i] =
-                        at >= 0 && band + 8 * i + lane / 4 < task.batch ? x[8 * i * grid.points() + at] : T{};
-#pragma unroll
-                for (int j = 0; j < FUNCTIONS / 8; j++)
-                    right[step][j] =
-                        at >= 0 && function + 8 * j + lane / 4 < own.count ? values[8 * j * own.points + source] : 0;
-            }
-#pragma unroll
-            for (int step = 0; step < STEPS; step++) {
-                const bool turns = is_complex<T> && grid.phased;
-                const auto phase =
-                    converted<Wide<T>>(turns ? from_lane(point.phase, half + 4 * step + lane % 4) : Complex<double>{});
-#pragma unroll
-                for (int i = 0; i < OCTETS<T>; i++) {
-                    const auto value = converted<Wide<T>>(left[step][i]), turned = turns ? phase * value : value;
-#pragma unroll
-                    for (int j = 0; j < FUNCTIONS / 8; j++)
-                        sums[i][j].add_product(turned, right[step][j]);
-                }
-            }
+        for (int row = 0; row < ROWS; row++) {
+            start_copy_if<sizeof(Number)>(1, &to[row][lane()], from, row < wanted ? sizeof(Number) : 0);
+            from += row + 1 < wanted ? stride : 0;
         }
+    }
+
+    __device__ __forceinline__ void add_points(int64_t first) {
+        const int64_t number = min(first + lane(), own.points - 1);
+        const BoxPoint point = grid.locate(own, number);
+        const bool counts = first + lane() < own.points && point.at >= 0;
+        start_column(stage.points.x, static_cast<const T *>(task.x) + band * grid.points() + (counts ? point.at : 0),
+                     grid.points(), counts ? task.batch - band : 0);
+        start_column(stage.points.values,
+                     static_cast<const RealOf<T> *>(task.values) + own.first_value + function * own.points + number,
+                     own.points, counts ? own.count - function : 0);
+        await_own_copies();
+        __syncwarp();
+        const bool turns = is_complex<T> && grid.phased;
+#pragma unroll
+        for (int step = 0; step < WARP / 4; step++) {
+            const int column = 4 * step + lane() % 4;
+            const auto phase = converted<Wide<T>>(turns ? from_lane(point.phase, column) : Complex<double>{});
+            Wide<T> left[OCTETS<T>];
+#pragma unroll
+            for (int i = 0; i < OCTETS<T>; i++) {
+                left[i] = converted<Wide<T>>(stage.points.x[8 * i + lane() / 4][column]);
+                left[i] = turns ? phase * left[i] : left[i];
+            }
+#pragma unroll
+            for (int j = 0; j < FUNCTIONS / 8; j++)
+                sums[j].add_products(left, stage.points.values[8 * j + lane() / 4][column]);
+        }
+        __syncwarp();
+    }
+
+    __device__ __forceinline__ void publish() const {
+#pragma unroll
+        for (int i = 0; i < OCTETS<T>; i++)
+#pragma unroll
+            for (int k = 0; k < FUNCTIONS / 4; k++)
+                stage.sums[8 * i + lane() / 4][k / 2 * 8 + 2 * (lane() % 4) + k % 2] = sums[k / 2].entry(i, k % 2);
     }
 };
 
 // With one part it writes y; otherwise partial sums, in Fortran's order.
 template <class T>
-__global__ void __launch_bounds__(THREADS, 2)
+__global__ void __launch_bounds__(THREADS, 4)
     project_kernel(const __grid_constant__ boxes_task task, const __grid_constant__ BoxGrid grid, Shares shares,
                    T *partial) {
     constexpr int BANDS = 8 * OCTETS<T>;
-    __shared__ Wide<T> of_warp[WARPS][BANDS][FUNCTIONS];
+    extern __shared__ uint4 shared[];
+    auto *stages = reinterpret_cast<Stage<T> *>(shared);
     const int64_t set = blockIdx.x % shares.sets, part = blockIdx.x / shares.sets % shares.parts;
     const int64_t band = blockIdx.x / shares.sets / shares.parts * BANDS;
     const int number = box_of_set(task.boxes, task.box_count, set);
@@ -90,23 +117,18 @@ __global__ void __launch_bounds__(THREADS, 2)
     if (function >= own.count)
         return;
 
-    const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP, lane = thread % WARP;
-    Projection<T> projection;
+    const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP;
+    Projection<T> projection{task, grid, own, band, function, stages[warp]};
     for (int64_t first = part * THREADS + warp * WARP; first < own.points; first += shares.parts * THREADS)
-        projection.add_points(task, grid, own, band, function, first);
-#pragma unroll
-    for (int i = 0; i < OCTETS<T>; i++)
-#pragma unroll
-        for (int k = 0; k < FUNCTIONS / 4; k++)
-            of_warp[warp][8 * i + lane / 4][k / 2 * 8 + 2 * (lane % 4) + k % 2] =
-                projection.sums[i][k / 2].entry(k % 2);
+        projection.add_points(first);
+    projection.publish();
     __syncthreads();
 
     for (int item = thread; item < BANDS * FUNCTIONS; item += THREADS) {
         const int64_t b = band + item / FUNCTIONS, m = function + item % FUNCTIONS;
         Wide<T> sum{};
-        for (const auto &sums : of_warp)
-            sum = sum + sums[item / FUNCTIONS][item % FUNCTIONS];
+        for (int other = 0; other < WARPS; other++)
+            sum = sum + stages[other].sums[item / FUNCTIONS][item % FUNCTIONS];
         T *to = partial ? partial + (part * task.functions + own.first_function + m) * task.batch + b
                         : static_cast<T *>(task.y) + b * task.functions + own.first_function + m;
         if (b < task.batch && m < own.count)
@@ -122,7 +144,7 @@ int64_t parts_for(const Device &device, const boxes_task &task, int64_t band_gro
         blocks += divide_up<int64_t>(own->count, FUNCTIONS) * band_groups;
         most_points = std::max(most_points, own->points);
     }
-    const int64_t enough = int64_t{8} * device.multiprocessors;
+    const int64_t enough = int64_t{16} * device.multiprocessors;
     return static_cast<int>(
         std::max<int64_t>(1, std::min(enough / std::max<int64_t>(blocks, 1), most_points / LEAST_POINTS)));
 }
@@ -137,8 +159,8 @@ template <class T> gridd_status project_as(kernel_call *call, const boxes_task &
         return call->error->status;
     TRY(upload_list(call, given.boxes, given.box_count, &task.boxes));
     call->method = partial ? "parts" : "whole";
-    TRY(launch_known<project_kernel<T>>(call, "launching project", shares.sets * shares.parts * band_groups, THREADS, 0,
-                                        task, BoxGrid(task), shares, partial));
+    TRY(launch_known<project_kernel<T>>(call, "launching project", shares.sets * shares.parts * band_groups, THREADS,
+                                        WARPS * sizeof(Stage<T>), task, BoxGrid(task), shares, partial));
     if (!partial)
         return GRIDD_OK;
     const overlap_task sum{task.dtype, task.batch, task.functions, 0, 0, 1, false, task.x, task.values, task.y};

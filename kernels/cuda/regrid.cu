@@ -20,7 +20,7 @@ Sweep choose_tile(const int64_t (&cells)[3], const SweepNeeds &needs) {
     Sweep best{};
     double least_cost = INFINITY;
     const int ny = static_cast<int>(cells[1]), nx = static_cast<int>(cells[2]);
-    for (const int widest : {128, 64, 48, 32, 16, 8}) {
+    for (const int widest : {128, 64, 48, 32, 24, 16, 8}) {
         Sweep sweep{};
         sweep.across = divide_up(nx, widest);
         sweep.width = sweep.across == 1 ? nx : divide_up(divide_up(nx, sweep.across), 4) * 4;
@@ -46,17 +46,15 @@ Sweep choose_tile(const int64_t (&cells)[3], const SweepNeeds &needs) {
 
 // Long segments leave multiprocessors idle at the end, and short ones read their margins again.
 Sweep plan_sweep(const Device &device, int64_t batch, const int64_t (&cells)[3], const SweepNeeds &needs) {
-    constexpr double START_COST = 1, TAIL_COST = 0.5;
+    constexpr double TAIL_COST = 0.5;
     Sweep sweep = choose_tile(cells, needs);
     const double columns = static_cast<double>(batch) * sweep.across * sweep.down;
-    const double overhead = START_COST + needs.halo * std::max(needs.read_share / 2, 0.25);
     const double slots = needs.resident_blocks * device.multiprocessors;
-    const double length = std::sqrt(columns * static_cast<double>(cells[0]) * overhead / (slots * TAIL_COST));
+    const double length = std::sqrt(columns * static_cast<double>(cells[0]) * needs.margin_cost / (slots * TAIL_COST));
     sweep.planes = static_cast<int>(cells[0]);
     sweep.segments = divide_up(sweep.planes, static_cast<int>(std::clamp<double>(length, 1, sweep.planes)));
     sweep.planes_per_segment = divide_up(sweep.planes, sweep.segments);
     sweep.segments = divide_up(sweep.planes, sweep.planes_per_segment);
-    sweep.threads = needs.threads;
     sweep.blocks = batch * sweep.segments * sweep.across * sweep.down;
     return sweep;
 }

@@ -14,7 +14,6 @@ struct Sweep {
     int width, groups; // of a tile
     int columns;       // of threads in a group
     int across, down, segments, planes_per_segment, planes;
-    int threads;
     int64_t blocks;
 };
 
@@ -24,6 +23,7 @@ struct SweepNeeds {
     int threads, resident_blocks;      // of a multiprocessor
     int halo;                          // a tile reads that many more points than it has, along each axis
     int most_points;                   // of a tile with its halo
+    double margin_cost;                // of starting a segment, in planes
     double read_share;                 // of the bytes that are moved
 };
 

@@ -7,7 +7,7 @@ namespace kernels::cuda {
 
 namespace {
 
-constexpr int MOST_THREADS = 512;
+constexpr int THREADS = 128;
 
 template <class T, int ORDER> class Restriction {
 public:
@@ -16,7 +16,7 @@ public:
     __device__ __forceinline__ Restriction(const Regrid<T> &task, const Sweep &tiling, T *shared)
         : t(task), sweep(tiling), place(tiling, ROWS), row_factors(shared), lines(shared + FACTORS) {
         const int thread = static_cast<int>(threadIdx.x), first_row = 2 * place.y0 + t.in[1].shift() - REACH;
-        for (int row = thread; is_complex<T> && row < 2 * (sweep.groups * ROWS + ORDER); row += sweep.threads)
+        for (int row = thread; is_complex<T> && row < 2 * (sweep.groups * ROWS + ORDER); row += THREADS)
             row_factors[row] = t.in[1].source(first_row + row).factor;
         const Source<T> x = t.in[2].source(2 * place.x0 + t.in[2].shift() - REACH + place.column);
         column_factor = RealOf<T>{0.125} * x.factor;
@@ -30,7 +30,7 @@ public:
         }
 #pragma unroll
         for (int k = 0; k < OUTPUTS; k++) {
-            const int item = thread + k * sweep.threads, row = item / sweep.width, column = item % sweep.width;
+            const int item = thread + k * THREADS, row = item / sweep.width, column = item % sweep.width;
             const bool exists =
                 row < sweep.groups * ROWS && place.y0 + row < t.out[1].value && place.x0 + column < t.out[2].value;
             in_lines[k] = row * sweep.columns + column;
@@ -38,7 +38,7 @@ public:
         }
     }
 
-    static size_t shared_bytes(const Sweep &sweep) { return sizeof(T) * (FACTORS + 2 * ROWS * sweep.threads); }
+    static constexpr size_t shared_bytes() { return sizeof(T) * (FACTORS + 2 * ROWS * THREADS); }
 
     // Plane z is finished by the last of the odd planes around it.
     __device__ __forceinline__ void run() {
@@ -57,7 +57,7 @@ public:
         for (int z = place.begin; z < place.end; z++) {
             sum_along_y(2 * z + shift + REACH, odd);
             sum_along_y(2 * z + shift, even);
-            T *line = lines + z % 2 * ROWS * sweep.threads; // two in turn, so that one barrier is enough
+            T *line = lines + z % 2 * ROWS * THREADS; // two in turn, so that one barrier is enough
             const int at = place.group * ROWS * sweep.columns + place.column / 2 + place.column % 2 * wide_half();
 #pragma unroll
             for (int row = 0; row < ROWS; row++) {
@@ -119,8 +119,11 @@ private:
     }
 };
 
+// As many as leave a thread the registers that it needs.
+template <class T, int ORDER> constexpr int resident_blocks = ORDER == 2 ? 5 : (ORDER + 2 * is_complex<T> <= 6 ? 4 : 3);
+
 template <class T, int ORDER>
-__global__ void __launch_bounds__(MOST_THREADS, 1)
+__global__ void __launch_bounds__(THREADS, resident_blocks<T, ORDER>)
     restrict_kernel(const __grid_constant__ Regrid<T> task, const __grid_constant__ Sweep sweep) {
     extern __shared__ uint4 shared[];
     Restriction<T, ORDER>(task, sweep, reinterpret_cast<T *>(shared)).run();
@@ -135,15 +138,15 @@ gridd_status restrict_by_sweeps(kernel_call *call, const regrid_task &task) {
         SweepNeeds needs{};
         needs.rows_per_group = Restriction<T, ORDER>::ROWS;
         needs.extra_columns = 2 * ORDER - 3;
-        needs.threads = 256;
-        needs.resident_blocks = MOST_THREADS / needs.threads;
+        needs.threads = THREADS;
+        needs.resident_blocks = resident_blocks<T, ORDER>;
         needs.halo = ORDER - 1;
         needs.most_points = INT32_MAX;
+        needs.margin_cost = 2 + needs.halo;
         needs.read_share = 8.0 / 9;
         const Sweep sweep = plan_sweep(*call->stream->device, task.batch, task.n, needs);
-        return launch_known<restrict_kernel<T, ORDER>>(call, "launching restrict", sweep.blocks, sweep.threads,
-                                                       Restriction<T, ORDER>::shared_bytes(sweep), Regrid<T>(task),
-                                                       sweep);
+        return launch_known<restrict_kernel<T, ORDER>>(call, "launching restrict", sweep.blocks, THREADS,
+                                                       Restriction<T, ORDER>::shared_bytes(), Regrid<T>(task), sweep);
     });
 }
 

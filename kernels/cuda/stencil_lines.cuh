@@ -9,8 +9,8 @@
 
 namespace kernels::cuda {
 
-// What a job may have beside its stencil. Only ANY allows y_in, a complex alpha or potential, and rows of odd length.
-enum class Extras { NONE, REAL_POTENTIAL, ANY };
+// What a job may have beside its stencil. Only ANY allows both extras, complex ones, and rows of odd length.
+enum class Extras { NONE, REAL_POTENTIAL, REAL_BETA, ANY };
 
 template <class T, int R, bool STAR, Extras EXTRAS> class LineSweep {
 public:
@@ -55,7 +55,9 @@ private:
     static __device__ int thread() { return static_cast<int>(threadIdx.x) - LOADER_THREADS; }
     __device__ bool aligned() const { return !ANY || SIZE == 1 || t.aligned; }
     __device__ bool turned() const { return ANY && is_complex<T> && lines.turned; }
-    __device__ bool has_potential() const { return ANY ? operands.potential != nullptr : EXTRAS != Extras::NONE; }
+    __device__ bool has_potential() const {
+        return ANY ? operands.potential != nullptr : EXTRAS == Extras::REAL_POTENTIAL;
+    }
     __device__ bool has_complex_potential() const { return ANY && is_complex<T> && operands.complex_potential; }
     __device__ bool accumulates() const { return ANY && operands.y_in; }
     __device__ const T *old_y(const T *at) const { return operands.y_in + (at - operands.y); }
@@ -68,9 +70,11 @@ private:
         const int first = segment.begin - segment.margin(t), last = segment.end + segment.margin(t);
         const bool stashes = segment.closes(t);
         T *oldest_at = grid + int64_t{first - R} * plane_size;
-        Rows potential{}; // read a whole step ahead of its use
+        Rows extra{}; // the potential or y_in, read a whole step ahead of its use
         if (has_potential())
-            load_potential(segment.begin, potential);
+            load_potential(segment.begin, extra);
+        if (EXTRAS == Extras::REAL_BETA)
+            load_old_y(grid, segment.begin, segment.end, extra);
         for (int z = first; z < last; z++, oldest_at += plane_size, position.advance(t)) {
             ring.await(position);
             const Pack<T> *centre = ring.tile(t, position) + in_slot;
@@ -80,9 +84,16 @@ private:
                 own[row] = load_pack(centre + row * t.pitch);
             sums.move_on(own, lines);
             if (has_potential() && segment.writes(z)) {
-                add_potential(potential, own, sums);
+                add_potential(extra, own, sums);
                 if (z + 1 < segment.end)
-                    load_potential(z + 1, potential);
+                    load_potential(z + 1, extra);
+            }
+            if (EXTRAS == Extras::REAL_BETA && segment.writes(z)) {
+#pragma unroll
+                for (int row = 0; row < ROWS; row++)
+                    sums.of[row][R] = multiply_add(from_bits<RealOf<T>>(operands.beta), extra[row], sums.of[row][R]);
+                if (z + 1 < segment.end)
+                    load_old_y(grid, z + 1, segment.end, extra);
             }
             sums.add_plane(centre, t.pitch, lines);
             ring.release(position);
@@ -134,6 +145,17 @@ private:
         }
     }
 
+    __device__ __forceinline__ void load_old_y(const T *grid, int z, int end, Rows &rows) const {
+        constexpr int LEAD = 2; // in planes, of the request to the L2 cache
+        const T *from = old_y(grid) + int64_t{z} * plane_size;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            rows[row] = load_elements<T>(from + row * t.nx, count[row], true);
+            if (z + LEAD < end && count[row] > 0)
+                prefetch(from + int64_t{LEAD} * plane_size + row * t.nx);
+        }
+    }
+
     // The sums are yet to be turned by alpha's phase, and the potential is not to be: so it goes in turned back.
     __device__ __forceinline__ void add_potential(const Rows &potential, const Rows &own,
                                                   Sums<T, R, STAR> &sums) const {
@@ -179,11 +201,14 @@ __global__ void __launch_bounds__(max_threads<R>, 1)
     __syncthreads();
     if (serve_as_loader(t, operands, ring))
         return;
-    const bool usual = t.aligned && !operands.y_in && !lines.turned && !operands.complex_potential;
+    const bool usual = t.aligned && !lines.turned && !operands.complex_potential &&
+                       (!operands.y_in || (!operands.potential && is_real_number(operands.beta)));
     if (!lines.is_star)
         LineSweep<T, R, false, Extras::ANY>(t, operands, lines, ring).run();
     else if (!usual)
         LineSweep<T, R, true, Extras::ANY>(t, operands, lines, ring).run();
+    else if (operands.y_in)
+        LineSweep<T, R, true, Extras::REAL_BETA>(t, operands, lines, ring).run();
     else if (operands.potential)
         LineSweep<T, R, true, Extras::REAL_POTENTIAL>(t, operands, lines, ring).run();
     else
