@@ -10,3 +10,6 @@ if(GRIDD_HAS_FORTRAN)
   add_executable(example_fortran hamiltonian.f90)
   target_link_libraries(example_fortran PRIVATE gridd_fortran)
 endif()
+
+add_executable(example_harmonic_well eigensolver/harmonic_well.c eigensolver/ritz.c)
+target_link_libraries(example_harmonic_well PRIVATE libgridd m)

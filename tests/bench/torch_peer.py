@@ -85,7 +85,7 @@ def time_poisson(side: int, device: str) -> float:
     """With its table of factors made beforehand."""
     x = torch.rand(side, side, side, dtype=torch.float64, device=device)
     angles = 2 * torch.pi * torch.arange(side, dtype=torch.float64, device=device) / side
-    line = WEIGHTS[0] + sum(2 * WEIGHTS[step] * torch.cos(step * angles) for step in (1, 2, 3))
+    line = torch.stack([WEIGHTS[abs(step)] * torch.cos(step * angles) for step in range(-3, 4)]).sum(0)
     symbol = line[:, None, None] + line[:, None] + line[: side // 2 + 1]
     factors = -4 * torch.pi * SPACING**2 / side**3 / symbol
     factors[0, 0, 0] = 0

@@ -4,6 +4,9 @@ import json
 
 import numpy as np
 import pytest
+
+pytest.importorskip("ase")  # a machine that runs only the GPU tests need not have it
+
 from ase import Atoms
 from ase.io.cube import read_cube, write_cube
 from ase.units import Bohr

@@ -1,6 +1,7 @@
 /* The programs in client/examples. Each checks its own answer. */
 #include "fixture.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,6 +22,20 @@ static void the_examples_get_their_answers(void **state) {
     assert_example("example_by_name", server.tcp_url, 0, "1 10 45 120 210 252 210 120 45 10 1\n");
 }
 
+static void the_eigensolver_finds_the_levels_of_a_harmonic_well(void **state) {
+    (void)state;
+    assert_example("example_harmonic_well", server.ipc_url, 0, "the lowest at the centre: 0.4237");
+    char log[sizeof server.folder + 16];
+    snprintf(log, sizeof log, "%s/example", server.folder);
+    const double levels[] = {1.5, 2.5, 2.5, 2.5, 3.5, 3.5, 3.5, 3.5, 3.5, 3.5};
+    for (size_t i = 0; i < COUNT(levels); i++) {
+        char label[16];
+        const int length = snprintf(label, sizeof label, "state %zu:", i);
+        const char *line = strstr(text_of(log), label);
+        assert_true(line && fabs(strtod(line + length, NULL) - levels[i]) < 1e-6);
+    }
+}
+
 static void their_one_check_reports_a_failure_to_connect(void **state) {
     (void)state;
     char url[sizeof server.ipc_url + 16];
@@ -34,6 +49,7 @@ static void their_one_check_reports_a_failure_to_connect(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         over_ipc(the_examples_get_their_answers),
+        over_ipc(the_eigensolver_finds_the_levels_of_a_harmonic_well),
         over_ipc(their_one_check_reports_a_failure_to_connect),
     };
     return run_with_server(tests);
