@@ -45,6 +45,8 @@ UNNAMED = {
     "an empty first column": ";" + SEMICOLONS.replace("\n", "\n;"),
     "comments": "# 1 2\n! 3\n% 4\n" + SPACES.replace("\n", " # 5 6\n  // 7\n"),
     "comments after commas": COMMAS.replace("\n", " # 5, 6\n"),
+    "a date": "01.05.2024\n" + SPACES,
+    "a title with a comma": "Results, second try\n" + COMMAS,
     "a title": "Results of run 12 on 2024-05-01\n\n" + SPACES,
     "Fortran": " 2 5.0D-01-1.25075D+03\n 0.0000-.225Q-2 +3.\n 2*1.00000 0.125d0\n",
 }
@@ -61,6 +63,7 @@ NAMED = {
     + ";;;\r\n",
     "UTF-16": ("i\tmass\tv\r\n" + SPACES.replace(" ", "\t")).encode("utf-16"),
     "UTF-16, big end first": ("\ufeffi\tmass\tv\n" + SPACES.replace(" ", "\t")).encode("utf-16-be"),
+    "a title that has a column's name": "mass of V\ni Mass(kg) v\n" + SPACES,
     "Latin-1": ("Größen\ni,mass,v\n" + COMMAS).encode("latin-1"),
 }
 
@@ -120,6 +123,25 @@ def test_a_title_with_a_word_for_each_column_is_not_the_header(gridctl):
     assert_same(read(gridctl, None, "b", rows=2), np.array([2.0, 4]))
 
 
+@pytest.mark.parametrize("preamble", ["Sample,12\nTemp,300\n\n", "Date:,01.05.2024,\nRuns:,7,\n", "3\n", "1,2,3\n"])
+def test_a_name_finds_its_header_under_any_preamble(gridctl, preamble):
+    assert_same(read(gridctl, preamble + NAMED["plain"], "v,mass"), TABLE[:, [2, 1]])
+    assert_same(read(gridctl, None, "mass+v"), TABLE[:, 1] + 1j * TABLE[:, 2])
+
+
+@pytest.mark.parametrize("text", ["i,j,v\n", "Hits;;\r\ni;j;V (kg)\r\n;;\r\n", "# i j v\n"])
+def test_a_header_without_rows_gives_no_points(gridctl, text):
+    (gridctl.folder / "t.csv").write_text(text)
+    assert gridctl("scatter", "t.csv:i,j", "t.csv:v", "--shape", "1,2", "-o", "-").stdout == "0 0\n"
+
+
+def test_between_blanks_pandas_header_is_doubted_only_on_evidence(gridctl):
+    (gridctl.folder / "t.txt").write_text("0 1\n1.5 2.0\n")
+    assert "line 1 counts up" in gridctl.refuses("copy", "t.txt", "-o", "-")
+    (gridctl.folder / "t.txt").write_text("0 1\n0.1 0.995\n")
+    assert gridctl("copy", "t.txt", "-o", "-").stdout == "0 1\n0.1 0.995\n"
+
+
 def test_a_single_column_may_have_a_name_of_several_words(gridctl):
     assert_same(read(gridctl, "total mass\n1.5\n2\n", "total mass", rows=2), np.array([1.5, 2]))
 
@@ -170,6 +192,9 @@ AMBIGUOUS = [
         {"--header": [[5, 6], [7, 8]], "--header=false": [[0, 1], [5, 6], [7, 8]]},
     ),
     ("0\n0.5\n", "", "line 1 counts up", {"--header": [0.5], "--header=false": [0, 0.5]}),
+    ("0\n5\n", "", "line 1 counts up", {"--header": [5], "--header=false": [0, 5]}),
+    ("Total mass\n1,5\n2,5\n", "", "two columns, or one", {"--decimal=comma": [1.5, 2.5]}),
+    ("i,v\n0,1,5\n", "2", "line 1, column 3: the header has 2 names", {"--skip-lines=1": [1]}),
     ("Run 42\n1 2\n", "2", 'line 1, "Run 42", could be', {"--skip-lines=1": [2], "--header=false": [42, 2]}),
     ("x,2020\n1,2\n", "2", 'line 1, "x,2020", could be', {"--header": [2]}),
     ("1,5\n2,25\n", "", "two columns, or one", {"--decimal=comma": [1.5, 2.25], "--decimal=point": [[1, 5], [2, 25]]}),
@@ -218,6 +243,12 @@ def test_an_ambiguous_table_is_refused_until_a_flag_settles_it(gridctl, text, co
         ("1.5x\n2\n3\n", "", 'line 1, column 1: "1.5x"'),
         ("a,b\n1,2\nTotal,2\n", "", 'line 3, column 1: "Total"'),
         ("a,b\n1,2\n#N/A,3\n", "", 'line 3, column 1: "#N/A"'),
+        ("a\n1\n#N/D\n", "", 'line 3, column 1: "#N/D"'),
+        ("a\n1\n#¡VALOR!\n", "", 'line 3, column 1: "#¡VALOR!"'),
+        ("a;b\n1;2\n#####;3\n", "", 'line 3, column 1: "#####"'),
+        ("mass\nMissing\n1\n", "", 'line 2, column 1: "Missing"'),
+        ("100.00200.00\n  1.00  2.00\n", "", "line 1, column 2"),
+        ("# y against x\n# X Y Z\n1 2 3\n", "x", 'several columns are named "x"'),
         ("1 2\n3 #DIV/0!\n", "", 'line 2, column 2: "#DIV/0!"'),
         ("*****\n2.5\n", "", 'line 1, column 1: "*****" is what Fortran writes'),
         ("1.0 2.0\n3.0*****\n", "", 'line 2, column 1: "3.0*****" is what Fortran writes'),
@@ -234,6 +265,7 @@ def test_an_ambiguous_table_is_refused_until_a_flag_settles_it(gridctl, text, co
         (b"\xff\xfe1\x00\x00\xd8", "", "broken UTF-16"),
         ("i,mass\n1,2\n", "mas", 'did you mean "mass"?'),
         ("i,mass\n1,2\n", "charge", "there are: i, mass"),
+        ("1 2\n3 4\nmass ends\n", "mass", "pick by number"),
         ("1,2\n", "mass", "pick by number"),
         ("a,a\n1,2\n", "a", 'several columns are named "a"'),
         ("1,2\n", "0", "no column 0; line 1 has 2, counted from 1"),

@@ -28,20 +28,37 @@ static bool is_but_for_unit(const char *name, const char *typed) {
     return *rest == '(' || *rest == '[';
 }
 
-static int column_named(const struct table_layout *layout, const char *typed) {
+static int either(int found, int column) {
+    return found == NO_COLUMN || found == column ? column : column == NO_COLUMN ? found : SEVERAL_COLUMNS;
+}
+
+static int column_in(const json_t *heading, const char *typed) {
     bool (*const matchers[])(const char *, const char *) = {is_exactly, same_name, is_but_for_unit};
     int found = NO_COLUMN;
-    for (size_t i = 0; i < sizeof matchers / sizeof *matchers && found == NO_COLUMN; i++) {
-        size_t line, column;
-        const json_t *heading, *name;
-        json_array_foreach(layout->headings, line, heading) {
-            json_array_foreach(heading, column, name) {
-                if (matchers[i](json_string_value(name), typed))
-                    found = found == NO_COLUMN || found == (int)column ? (int)column : SEVERAL_COLUMNS;
-            }
-        }
-    }
+    for (size_t i = 0; i < sizeof matchers / sizeof *matchers && found == NO_COLUMN; i++)
+        for (size_t column = 0; column < json_array_size(heading); column++)
+            if (matchers[i](json_string_value(json_array_get(heading, column)), typed))
+                found = either(found, (int)column);
     return found;
+}
+
+/* The header's names count before the words of a title. Of several comments, any may be the header. */
+static int column_named(const struct table_layout *layout, const char *typed) {
+    const size_t count = json_array_size(layout->headings);
+    int found = layout->ends_in_header ? column_in(json_array_get(layout->headings, count - 1), typed) : NO_COLUMN;
+    if (found != NO_COLUMN)
+        return found;
+    for (size_t i = 0; i < count; i++)
+        found = either(found, column_in(json_array_get(layout->headings, i), typed));
+    return found;
+}
+
+bool picks_by_name(const char *typed, const char *name) {
+    char *first = need(strndup(typed, strcspn(typed, "+-")));
+    const bool picks = *name && (same_name(name, typed) || is_but_for_unit(name, typed) ||
+                                 (*first && (same_name(name, first) || is_but_for_unit(name, first))));
+    free(first);
+    return picks;
 }
 
 static bool is_numeral(const char *text) {
@@ -51,7 +68,8 @@ static bool is_numeral(const char *text) {
 static outcome refuse_name(const struct picker *picker, const char *typed) {
     const json_t *headings = picker->layout->headings;
     if (json_array_size(headings) == 0)
-        return fail("%s: no line above line %zu names its %zu columns, so there is no \"%s\"; pick by number, from 1",
+        return fail("%s: no line above line %zu has one name for each of its %zu columns, so there is no \"%s\"; pick "
+                    "by number, from 1, or pass over a preamble with --skip-lines",
                     picker->path, picker->layout->start.line, picker->layout->model.filled, typed);
     const json_t *names = json_array_get(headings, json_array_size(headings) - 1);
     for (size_t i = 0; i < json_array_size(headings); i++)
@@ -75,8 +93,8 @@ static outcome find_column(const struct picker *picker, const char *typed, int *
     const bool exists = number >= 1 && number <= picker->layout->model.count;
     *column = exists ? (int)number - 1 : named;
     if (*column < 0)
-        return fail("%s: there is no column %s; line %zu has %zu, counted from 1", picker->path, digits,
-                    picker->layout->model.line, picker->layout->model.filled);
+        return fail("%s: there is no column %s; line %zu has %zu, counted from 1 (--skip-lines passes over a preamble)",
+                    picker->path, digits, picker->layout->model.line, picker->layout->model.filled);
     if (named != NO_COLUMN && named != *column)
         return fail("%s: %s is the number of one column and the name of another; write #%s for the number or =%s for "
                     "the name",

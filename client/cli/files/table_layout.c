@@ -2,6 +2,7 @@
 
 #include "files/array_file.h"
 #include "files/table_cells.h"
+#include "files/table_census.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,42 +18,8 @@ struct survey {
     struct table_layout *layout;
     struct row row, next;
     bool has_sure_heading;
+    struct cursor unfit_header; /* the line above the rows, if it has names but not one for each column */
 };
-
-static bool is_number(struct cell cell) {
-    struct number number;
-    return !is_empty(cell) && parse_number(cell.at, cell.end, true, &number);
-}
-
-/* Also true of what was meant as a number, but is broken or missing. */
-static bool is_like_number(struct cell cell) {
-    static const char *const missing[] = {"NA", "N/A", "n/a", "<NA>", "NULL", "null", "None"};
-    const size_t length = (size_t)(cell.end - cell.at);
-    for (size_t i = 0; i < sizeof missing / sizeof *missing; i++)
-        if (length == strlen(missing[i]) && memcmp(cell.at, missing[i], length) == 0)
-            return true;
-    return is_empty(cell) || is_digit(*cell.at) || strchr("+-.*#", *cell.at) || is_number(cell) ||
-           (length > 1 && strchr("($<>~", *cell.at) && is_digit(cell.at[1]));
-}
-
-struct census {
-    size_t numbers, number_bytes, others, words; /* `words` are the others that look nothing like a number */
-    bool rules;                                  /* it has only dashes, as under a header */
-};
-
-static struct census count_cells(const struct row *row) {
-    struct census census = {.rules = true};
-    for (size_t i = 0; i < row->filled; i++) {
-        const struct cell cell = row->cells[i];
-        const bool number = is_number(cell);
-        census.numbers += number;
-        census.number_bytes += number ? (size_t)(cell.end - cell.at) : 0;
-        census.others += !number && !is_empty(cell);
-        census.words += !is_like_number(cell);
-        census.rules &= is_empty(cell) || (cell.end - cell.at > 1 && memcmp(cell.at, "--", 2) == 0);
-    }
-    return census;
-}
 
 static void peek_row(struct cursor line, char separator, struct row *row) {
     split_row(&line, separator, row);
@@ -76,18 +43,6 @@ static char best_separator(struct survey *survey, struct cursor line) {
         }
     }
     return best;
-}
-
-/* Whether the cells from `first` on are 0, 1, 2, ...: the names that pandas gives to columns that have none. */
-static bool counts_up(const struct row *row, size_t first) {
-    for (size_t i = first; i < row->count; i++) {
-        struct number number;
-        const struct cell cell = row->cells[i];
-        if (is_empty(cell) || !parse_number(cell.at, cell.end, false, &number) || !number.is_integer ||
-            number.integer != (int64_t)(i - first))
-            return false;
-    }
-    return row->count > first;
 }
 
 /* Splits a line into `row`, and the one after it into `next`. False if there is none after it. */
@@ -127,7 +82,9 @@ static outcome refuse_wordy(struct survey *survey, struct cursor top, struct cur
             return refuse_cell(&(struct cell_reader){.path = survey->path, .decimal = survey->options->decimal},
                                &survey->row, 0);
     }
-    return fail("%s: no row of numbers on lines %zu to %zu", survey->path, top.line, end.line - (end.line > top.line));
+    return fail(
+        "%s: no row of numbers on lines %zu to %zu; if the table is meant to be empty, pick its columns by name",
+        survey->path, top.line, end.line - (end.line > top.line));
 }
 
 static outcome find_model(struct survey *survey, struct cursor top, struct cursor *model) {
@@ -164,6 +121,7 @@ static bool splits_into_names(struct survey *survey, struct cursor line, char se
 static bool add_heading(struct survey *survey, struct cursor line, bool is_comment) {
     struct table_layout *layout = survey->layout;
     bool fits = splits_into_names(survey, line, layout->separator);
+    layout->has_separated_names |= fits;
     if (fits && !is_comment && layout->separator != ' ' && !survey->has_sure_heading) {
         json_array_clear(layout->headings);
         survey->has_sure_heading = true;
@@ -172,6 +130,7 @@ static bool add_heading(struct survey *survey, struct cursor line, bool is_comme
         fits = splits_into_names(survey, line, *separator);
     if (!fits)
         return false;
+    layout->ends_in_header = !is_comment;
     json_t *names = json_array();
     for (size_t column = 0; column < survey->row.filled; column++)
         json_array_append_new(names, name_in(survey->row.cells[column]));
@@ -195,12 +154,32 @@ static bool is_suspect(const struct survey *survey, const struct census *census,
     const struct row *row = &survey->row, *model = &survey->layout->model;
     if (census->rules || (census->numbers == 0 && census->words > 0))
         return false;
-    if (under_header)
+    if (under_header || (census->has_clump && census->words == 0))
         return true;
     const bool is_sentence = survey->layout->separator == ' ' && census->words > census->numbers &&
                              !is_like_number(cell_at(row, 0)) && is_number(cell_at(model, 0));
     return !is_sentence && (census->numbers > census->words || (has_width_of(row, model) && row->filled > 1) ||
                             (census->words == 0 && row->filled == model->filled));
+}
+
+/* Prose has a blank after each comma, and a header seldom has. */
+static bool lists_names(const struct survey *survey, struct cursor line, const struct census *census) {
+    const char separator = survey->layout->separator, prose[] = {separator, ' '};
+    return separator != ' ' && census->numbers == 0 && census->words > 1 &&
+           !memmem(line.at, (size_t)(end_of_line(&line) - line.at), prose, sizeof prose);
+}
+
+/* Decimal commas between commas, or an index without a name, would shift the columns unseen. */
+static outcome check_header_width(struct survey *survey) {
+    const struct table_layout *layout = survey->layout;
+    if (!survey->unfit_header.at || layout->ends_in_header || layout->has_separated_names)
+        return DONE;
+    peek_row(survey->unfit_header, layout->separator, &survey->row);
+    return fail("%s: line %zu, column %zu: the header has %zu names, but line %zu has %zu cells; mend one of them, or "
+                "pass over the header with --skip-lines %zu",
+                survey->path, survey->row.line,
+                1 + (survey->row.filled < layout->model.filled ? survey->row.filled : layout->model.filled),
+                survey->row.filled, layout->model.line, layout->model.filled, survey->row.line);
 }
 
 /* Sorts the lines above the model into titles, headings and rows. */
@@ -212,6 +191,7 @@ static outcome read_preamble(struct survey *survey, struct cursor line, struct c
         peek_two_rows(survey, here, survey->layout->separator);
         split_row(&line, survey->layout->separator, &survey->row);
         const struct census census = count_cells(&survey->row);
+        survey->unfit_header = lists_names(survey, here, &census) ? here : (struct cursor){0};
         if (is_pandas_header(survey) || (census.numbers == 0 && census.words > 0)) {
             if (add_heading(survey, here, false) && !(has_header && suspect.at)) {
                 has_header = true;
@@ -231,16 +211,22 @@ static outcome read_preamble(struct survey *survey, struct cursor line, struct c
         survey->path, suspect.line, quoted_length(suspect.at, end_of_line(&suspect)), suspect.at, suspect.line);
 }
 
-/* pandas writes such a line for unnamed columns. A lone 0 begins too many lists to be doubted, unless reals follow. */
+/* A program that writes 2.0 for a whole number would not write 0 in the same column. */
+static bool has_point_zero(const struct row *row) {
+    for (const struct cell *cell = row->cells; cell < row->cells + row->filled; cell++)
+        if (cell->end - cell->at > 2 && memcmp(cell->end - 2, ".0", 2) == 0)
+            return true;
+    return false;
+}
+
+/* pandas writes such a line for unnamed columns. Between blanks it begins too many tables to be always doubted. */
 static outcome check_first_row(struct survey *survey) {
     const struct table_layout *layout = survey->layout;
     if (!peek_two_rows(survey, layout->start, layout->separator) || json_array_size(layout->headings) > 0 ||
         !counts_up(&survey->row, 0))
         return DONE;
-    const struct cell below = cell_at(&survey->next, 0);
-    const bool is_doubtful = survey->row.count > 1 ? layout->separator != ' '
-                                                   : has_suffix(survey->path, ".csv") && !is_empty(below) &&
-                                                         memchr(below.at, '.', (size_t)(below.end - below.at));
+    const bool is_doubtful = layout->separator != ' ' || has_suffix(survey->path, ".csv") ||
+                             has_suffix(survey->path, ".tsv") || has_point_zero(&survey->next);
     if (!is_doubtful)
         return DONE;
     return fail("%s: line %zu counts up from 0, so it could be a row or the header that pandas writes; say which with "
@@ -248,7 +234,61 @@ static outcome check_first_row(struct survey *survey) {
                 survey->path, layout->start.line);
 }
 
+/* The separator with which the line has no numbers and the name of the first column that is picked, or 0. */
+static char separator_of_header(struct survey *survey, struct cursor line) {
+    const char *typed = json_string_value(json_array_get(survey->options->columns, 0));
+    char best = 0;
+    for (const char *separator = separators; typed && *separator && !best; separator++) {
+        peek_row(line, *separator, &survey->row);
+        const bool splits = survey->row.count > 1 || *separator == ' ';
+        const size_t names = splits && count_cells(&survey->row).numbers == 0 ? survey->row.filled : 0;
+        for (size_t column = 0; column < names && !best; column++) {
+            json_t *name = name_in(survey->row.cells[column]);
+            if (picks_by_name(typed, json_string_value(name)))
+                best = *separator;
+            json_decref(name);
+        }
+    }
+    return best;
+}
+
+static bool has_numbers_above(struct survey *survey, struct cursor top, struct cursor line) {
+    for (; skip_to_row(&top) && top.at < line.at; next_line(&top))
+        if (best_separator(survey, top))
+            return true;
+    return false;
+}
+
+/* The first line that has the name which the user picks shows that all above it is preamble, whatever it looks like.
+ * A comment shows nothing of the kind. If no row follows, the table is empty, and the layout is complete. */
+static bool find_named_header(struct survey *survey, struct cursor *top) {
+    struct cursor line = *top;
+    for (int i = 0; i < MOST_TITLE_LINES && line.at < line.end; i++, next_line(&line)) {
+        const char *comment = comment_text(&line);
+        const struct cursor names = {comment ? comment : line.at, end_of_line(&line), line.line};
+        const char separator = separator_of_header(survey, names);
+        if (!separator)
+            continue;
+        const bool under_numbers = !comment && has_numbers_above(survey, *top, line);
+        struct cursor rest = comment ? *top : line;
+        if (!comment)
+            next_line(&rest);
+        const bool has_rows = skip_to_row(&rest);
+        if (has_rows && under_numbers && survey->options->header == UNSAID)
+            *top = line;
+        if (has_rows || under_numbers) /* without rows, it is a footer */
+            return false;
+        survey->layout->separator = separator;
+        survey->layout->start = rest;
+        peek_row(names, separator, &survey->layout->model);
+        return add_heading(survey, names, comment);
+    }
+    return false;
+}
+
 static outcome survey_table(struct survey *survey, struct cursor top) {
+    if (survey->options->header != NO && find_named_header(survey, &top))
+        return DONE;
     struct cursor header = top, first = top, model;
     if (survey->options->header == YES && skip_to_row(&header)) {
         first = header;
@@ -258,7 +298,8 @@ static outcome survey_table(struct survey *survey, struct cursor top) {
         return FAILED;
     add_comment_headings(survey, top, model.at);
     if (survey->options->header == UNSAID)
-        return read_preamble(survey, top, model) == DONE ? check_first_row(survey) : FAILED;
+        return read_preamble(survey, top, model) == DONE && check_header_width(survey) == DONE ? check_first_row(survey)
+                                                                                               : FAILED;
     survey->layout->start = first;
     if (survey->options->header == YES && !add_heading(survey, header, false))
         return fail(

@@ -8,8 +8,10 @@
 struct table_layout {
     struct cursor start; /* of the first row */
     char separator;
-    struct row model; /* a row whose width all others must have */
-    json_t *headings; /* the lines above the rows that may be the header, each a list of names */
+    struct row model;         /* a row whose width all others must have */
+    json_t *headings;         /* the lines above the rows that may be the header, each a list of names */
+    bool ends_in_header;      /* the last of them is no comment */
+    bool has_separated_names; /* one of them is split by the rows' own separator */
 };
 
 /* Free the layout whatever the outcome. */
@@ -35,6 +37,9 @@ struct selection {
     bool keeps_axis;     /* a range was asked for, so even one column gives [rows, 1] */
     bool *must_be_empty; /* for each column, or NULL: left out only because it seems to hold nothing */
 };
+
+/* Whether `typed`, an entry of file_options' `columns`, begins with a column's `name`. */
+bool picks_by_name(const char *typed, const char *name);
 
 /* `columns` is as in file_options. Free the selection whatever the outcome. */
 outcome select_columns(const char *path, const struct table_layout *layout, const json_t *columns,

@@ -171,7 +171,7 @@ static bool may_be_one_column(const struct table_layout *layout, const struct se
     for (size_t i = 0; options->columns && i < selection->count; i++)
         if (selection->picks[i].re == 1 || selection->picks[i].im == 1)
             return false;
-    return layout->separator == ',' && !options->decimal && json_array_size(layout->headings) == 0 &&
+    return layout->separator == ',' && !options->decimal && !layout->has_separated_names &&
            (options->dtypes & ~INTEGERS);
 }
 
@@ -199,6 +199,8 @@ static outcome read_selection(const char *path, const struct table_layout *layou
         result = read_rows(&pass);
     }
     free(pass.row.cells);
+    if (!array->data)
+        array->data = need(malloc(1));
     const bool has_columns = selection->count > 1 || selection->keeps_axis;
     array->shape =
         (gridd_shape){has_columns ? 2 : 1, {(int64_t)pass.rows, has_columns ? (int64_t)selection->count : 0}};

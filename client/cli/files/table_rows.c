@@ -24,13 +24,18 @@ static const char *trim_end(const char *at, const char *end) {
     return end;
 }
 
-/* A spreadsheet puts #N/A or #DIV/0! where it has no value, and such a row must not vanish as a comment. */
+/* A spreadsheet puts #N/A, #DIV/0! or their like in its own language where it has no value, and #### where one does
+ * not fit. Such a row must not vanish as a comment. */
 static bool is_spreadsheet_error(const char *at, const char *end) {
     const char *word = ++at;
-    while (at < end && (isupper((unsigned char)*at) || *at == '/' || *at == '0'))
+    while (at < end && *at == '#')
+        at++;
+    if (at > word)
+        return at - word > 1 && end - at > 1 && strchr(",;\t", *at) && (is_digit(at[1]) || is_sign(at[1]));
+    while (at < end && (isupper((unsigned char)*at) || *at == '/' || *at == '0' || (*at & 0x80)))
         at++;
     const size_t length = (size_t)(at - word);
-    if ((length == 3 && memcmp(word, "N/A", 3) == 0) || (length == 2 && memcmp(word, "NV", 2) == 0))
+    if ((length == 3 && memcmp(word, "N/", 2) == 0) || (length == 2 && memcmp(word, "NV", 2) == 0))
         return true;
     return length >= 3 && at < end && (*at == '!' || *at == '?');
 }
