@@ -286,6 +286,13 @@ def test_an_index_that_is_not_whole_has_its_place(offline):
     assert 'line 3, column 2: "2.5" is not a whole' in offline.refuses("gather", "t.txt:v", "t.txt:i", "-o", "-")
 
 
+@pytest.mark.parametrize(("columns", "shape"), [("i", "4"), ("i,j", "4,2")])
+def test_an_index_out_of_range_has_its_line(gridctl, columns, shape):
+    (gridctl.folder / "t.csv").write_text("Hits\ni,j,v\n0,0,1.5\n\n# later\n4,1,2\n3,1,2\n")
+    message = gridctl.refuses("scatter", f"t.csv:{columns}", "t.csv:v", "--shape", shape, "-o", "-")
+    assert "t.csv: line 6: index is out of range: point 1 is at [4" in message
+
+
 def write(gridctl, x, name, *flags):
     gridctl.save(x=x, rows=np.arange(len(x)))
     return gridctl("gather", "x.npy", "rows.npy", "-o", name, *flags).stdout

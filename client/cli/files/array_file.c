@@ -13,6 +13,7 @@
 void free_array_file(struct array_file *file) {
     free(file->path);
     free(file->array.data);
+    free(file->row_lines);
     free_cube_header(file->cube);
     json_decref(file->options.columns);
     json_decref(file->facts);
@@ -79,7 +80,7 @@ outcome read_array_file(struct array_file *file, struct bytes *text) {
     file->options.convert = YES; /* text has no dtype to keep */
     if (input_format(file) == FORMAT_CUBE)
         return read_cube(file->path, *text, &file->cube, &file->array);
-    return read_table(file->path, *text, &file->options, &file->array);
+    return read_table(file, *text);
 }
 
 outcome check_output_name(const char *path) {

@@ -15,6 +15,7 @@ struct array_file {
     struct host_array array;
 
     struct cube_header *cube; /* of an input that is a cube file */
+    size_t *row_lines;        /* of an input that is a table of indices: the line of each row */
     struct frame frame;       /* of an output */
     json_t *facts;            /* what the writer of an output has to tell, or NULL */
 };

@@ -5,8 +5,8 @@
 #include "files/array_file.h"
 
 /* Gives [rows] for one column and [rows, columns] for several: float64, or complex128 if a number is complex, or int64
- * if the job takes only integers or a double would round one. The caller frees the data whatever the outcome. */
-outcome read_table(const char *path, struct bytes text, const struct file_options *options, struct host_array *array);
+ * if the job takes only integers or a double would round one. Free the file whatever the outcome. */
+outcome read_table(struct array_file *file, struct bytes text);
 
 /* The file's name picks the separator. */
 void write_table(const struct array_file *file, FILE *stream);

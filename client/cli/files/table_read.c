@@ -17,6 +17,7 @@ struct pass {
     const struct table_layout *layout;
     const struct selection *selection;
     const struct file_options *options;
+    size_t **row_lines;
     struct cell_reader cells;
     struct row row;
     struct host_array *array;
@@ -62,6 +63,10 @@ static outcome take_row(struct pass *pass, struct cursor *cursor) {
     return refuse_row(pass);
 }
 
+static bool takes_only_integers(unsigned dtypes) {
+    return dtypes && !(dtypes & ~INTEGERS);
+}
+
 static outcome make_room(struct pass *pass) {
     if (pass->rows < pass->room)
         return DONE;
@@ -71,6 +76,8 @@ static outcome make_room(struct pass *pass) {
     if (!larger)
         return fail("%s: the table is too large: no memory for %zu rows", pass->cells.path, pass->room);
     pass->array->data = larger;
+    if (takes_only_integers(pass->options->dtypes))
+        *pass->row_lines = need(reallocarray(*pass->row_lines, pass->room, sizeof(size_t)));
     return DONE;
 }
 
@@ -154,6 +161,8 @@ static outcome read_rows(struct pass *pass) {
                         pass->cells.path, pass->row.line, CELLS_PER_BYTE);
         if (make_room(pass) != DONE || look_at_other_columns(pass) != DONE)
             return FAILED;
+        if (*pass->row_lines)
+            (*pass->row_lines)[pass->rows] = pass->row.line;
         for (size_t i = 0; i < picks; i++)
             if (take_pick(pass, pass->selection->picks[i], pass->rows * picks + i) != DONE)
                 return FAILED;
@@ -179,11 +188,14 @@ static gridd_dtype first_dtype(const struct selection *selection, unsigned wante
     for (size_t i = 0; i < selection->count; i++)
         if (selection->picks[i].im != NO_COLUMN)
             return GRIDD_C128;
-    return wanted && !(wanted & ~INTEGERS) ? GRIDD_I64 : GRIDD_F64;
+    return takes_only_integers(wanted) ? GRIDD_I64 : GRIDD_F64;
 }
 
-static outcome read_selection(const char *path, const struct table_layout *layout, const struct selection *selection,
-                              const struct file_options *options, struct host_array *array) {
+static outcome read_selection(struct array_file *file, const struct table_layout *layout,
+                              const struct selection *selection) {
+    const char *path = file->path;
+    const struct file_options *options = &file->options;
+    struct host_array *array = &file->array;
     struct pass pass = {.better = first_dtype(selection, options->dtypes)};
     outcome result = DONE;
     for (bool is_first = true; pass.better && result == DONE; is_first = false) {
@@ -191,6 +203,7 @@ static outcome read_selection(const char *path, const struct table_layout *layou
         pass = (struct pass){layout,
                              selection,
                              options,
+                             &file->row_lines,
                              {.path = path, .decimal = options->decimal},
                              pass.row,
                              array,
@@ -211,14 +224,14 @@ static outcome read_selection(const char *path, const struct table_layout *layou
     return result == DONE ? check_marks(&pass.cells, layout->separator) : result;
 }
 
-outcome read_table(const char *path, struct bytes text, const struct file_options *options, struct host_array *array) {
+outcome read_table(struct array_file *file, struct bytes text) {
     struct table_layout layout;
     struct selection selection = {0};
-    outcome result = find_layout(path, text, options, &layout);
+    outcome result = find_layout(file->path, text, &file->options, &layout);
     if (result == DONE)
-        result = select_columns(path, &layout, options->columns, &selection);
+        result = select_columns(file->path, &layout, file->options.columns, &selection);
     if (result == DONE)
-        result = read_selection(path, &layout, &selection, options, array);
+        result = read_selection(file, &layout, &selection);
     free_selection(&selection);
     free_layout(&layout);
     return result;

@@ -76,6 +76,34 @@ static size_t line_of_complaint(const struct step *step, const char *complaint) 
     return line ? line : step->line;
 }
 
+static bool is_written(const struct job *job, const json_t *array) {
+    for (size_t i = 0; job->is_program && i < job->step_count; i++) {
+        const char *name;
+        json_t *output;
+        json_object_foreach(job->steps[i].outputs, name, output) {
+            if (json_equal(output, array))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* If the complaint is "index is out of range: point 7 ..." and that input is a table, says which line has the point. */
+static bool refuse_point(const struct job *job, const struct step *step, const char *complaint) {
+    static const char lead[] = " is out of range: point ";
+    const char *mention = strstr(complaint, lead);
+    const json_t *array = mention ? json_object_getn(step->inputs, complaint, (size_t)(mention - complaint)) : NULL;
+    const int input = array ? file_named(&job->inputs, json_string_value(array)) : -1;
+    if (input < 0 || is_written(job, array))
+        return false;
+    const struct array_file *file = &job->inputs.at[input];
+    const unsigned long long point = strtoull(mention + strlen(lead), NULL, 10);
+    if (!file->row_lines || point >= (unsigned long long)file->array.shape.extent[0])
+        return false;
+    say("%s: line %zu: %s (indices count from 0)", file->path, file->row_lines[point], complaint);
+    return true;
+}
+
 /* The daemon says "job 2 (laplace): ...", and counts a program's steps as jobs. */
 outcome check_job_call(gridd *g, gridd_status status, struct job *job) {
     if (status == GRIDD_OK)
@@ -84,7 +112,9 @@ outcome check_job_call(gridd *g, gridd_status status, struct job *job) {
     const size_t number =
         strncmp(message, "job ", strlen("job ")) == 0 ? strtoul(message + strlen("job "), NULL, 10) : 0;
     job->status = status;
-    if (complaint && number >= 1 && number <= job->step_count)
-        blame_line(line_of_complaint(&job->steps[number - 1], complaint + strlen("): ")));
-    return check_call(g, status);
+    if (!complaint || number < 1 || number > job->step_count)
+        return check_call(g, status);
+    complaint += strlen("): ");
+    blame_line(line_of_complaint(&job->steps[number - 1], complaint));
+    return refuse_point(job, &job->steps[number - 1], complaint) ? FAILED : check_call(g, status);
 }
