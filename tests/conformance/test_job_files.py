@@ -287,3 +287,15 @@ def test_an_output_may_be_a_link_or_an_input(gridctl):
     gridctl("run", job)
     assert (gridctl.folder / "y.npy").is_symlink()
     assert_same(gridctl.load("jobs/values"), SUMS)
+
+
+def test_a_tilde_is_the_home_folder(gridctl):
+    home = gridctl.folder / "home"
+    home.mkdir()
+    gridctl.environment["HOME"] = str(home)
+    (home / "x.txt").write_text("1 2\n")
+    (gridctl.folder / "job.json").write_text('{op: "copy", inputs: {x: "~/x.txt:2"}, outputs: {y: "~/y.txt"}}')
+    gridctl("run", "./job.json", "--out-dir", "elsewhere")
+    gridctl("copy", "--x=~/y.txt", "--out-y=~/z.txt")
+    assert (home / "z.txt").read_text() == "2\n"
+    assert sorted(path.name for path in gridctl.folder.iterdir()) == ["home", "job.json"]

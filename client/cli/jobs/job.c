@@ -51,9 +51,19 @@ struct step *add_step(struct job *job, const json_t *operation) {
     return step;
 }
 
+/* No shell expands ~/ in a job file or after --flag=, and an output would make a folder named ~. */
+static char *with_home(char *path) {
+    const char *home = getenv("HOME");
+    if (!home || strncmp(path, "~/", 2) != 0)
+        return path;
+    char *expanded = new_text("%s%s", home, path + 1);
+    free(path);
+    return expanded;
+}
+
 static char *path_of(const char *folder, const char *given, size_t length) {
-    const bool stands_alone = *given == '/' || (length == 1 && *given == '-');
-    return new_text("%s%.*s", stands_alone ? "" : folder, (int)length, given);
+    const bool stands_alone = *given == '/' || strncmp(given, "~/", 2) == 0 || (length == 1 && *given == '-');
+    return with_home(new_text("%s%.*s", stands_alone ? "" : folder, (int)length, given));
 }
 
 static struct array_file *add_file(struct job *job, struct file_list *files, const char *name, char *path) {
