@@ -260,3 +260,10 @@ def test_an_operation_without_a_cell_can_give_the_file_one(gridctl):
     found = with_ase(gridctl.folder / "out.cube")
     assert_lattice(found, [0, 0, 0], [[0.5, 0, 0], [0.5, 1, 0], [0, 0, 1.5]])
     assert_same(found["data"], gridctl.load("x").astype(float))
+
+
+def test_format_overrules_a_name_that_says_little(gridctl):
+    (gridctl.folder / "rho.dat").write_text("a\nb\n0 0 0 0\n1 1 0 0\n1 0 1 0\n2 0 0 1\n1.5 2\n")
+    assert "--format cube" in gridctl("laplace", "rho.dat", "-o", "-", status=2).stderr
+    gridctl("copy", "rho.dat", "--format", "cube", "-o", "y.npy")
+    assert gridctl.load("y").tolist() == [[[1.5, 2]]]

@@ -38,7 +38,8 @@ static enum file_format format_by_name(const char *path) {
 
 enum file_format input_format(const struct array_file *file) {
     const enum file_format named = format_by_name(file->path);
-    return named ? named : file->options.format;
+    const bool says_little = has_suffix(file->path, ".txt") || has_suffix(file->path, ".dat");
+    return file->options.format && (!named || says_little) ? file->options.format : named;
 }
 
 enum file_format output_format(const char *path) {

@@ -25,7 +25,7 @@ void free_array_file(struct array_file *file);
 /* In any letter case. */
 bool has_suffix(const char *path, const char *suffix);
 
-/* What the name says, or else the options. */
+/* What the name says, or else the options, which also overrule .txt and .dat. */
 enum file_format input_format(const struct array_file *file);
 
 /* What the name says. Standard output gets a table. */

@@ -91,7 +91,8 @@ static outcome check_required(const struct job *job, const char *list, const cha
         const char *name = text_field(entry, "name");
         if (truth_field(entry, "required") && !json_object_get(given, name) && !(has_cube && is_cell(entry)))
             return wrong_usage("%s needs %s%s%s; see `gridctl help %s`", op, role, name,
-                               is_cell(entry) ? ", or a cube file as input" : "", op);
+                               is_cell(entry) ? ", or a cube file as input (named .cube, or with --format cube)" : "",
+                               op);
     }
     return DONE;
 }
