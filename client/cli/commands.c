@@ -5,7 +5,6 @@
 #include "bench/bench.h"
 #include "jobs/job.h"
 #include "nearest.h"
-#include "operations_json.h"
 #include "status.h"
 #include "watch/doctor.h"
 #include "watch/top.h"
@@ -51,13 +50,6 @@ const struct command *find_command(const char *name) {
         if (strcmp(name, command->name) == 0)
             return command;
     return NULL;
-}
-
-const json_t *operations(void) {
-    static json_t *table;
-    if (!table)
-        table = need(json_loads(operations_json, 0, NULL));
-    return table;
 }
 
 json_t *command_names(void) {

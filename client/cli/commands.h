@@ -2,6 +2,7 @@
 #ifndef GRIDCTL_COMMANDS_H
 #define GRIDCTL_COMMANDS_H
 
+#include "operations.h"
 #include "session.h"
 #include "words.h"
 
@@ -25,9 +26,6 @@ struct command {
 extern const struct command commands[];
 
 const struct command *find_command(const char *name);
-
-/* The operations' descriptions, which are built in. */
-const json_t *operations(void);
 
 /* A new list of the commands and the operations, each with its "name" and "summary". */
 json_t *command_names(void);

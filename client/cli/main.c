@@ -18,6 +18,7 @@ static outcome run_named(const char *name, struct words *words, const struct des
     const struct command *command = find_command(name);
     if (command)
         return command->run(words, destination);
+    look_for_operation(name, destination);
     const json_t *operation = entry_named(operations(), name);
     return operation ? operation_command(operation, words, destination) : unknown_command(name);
 }

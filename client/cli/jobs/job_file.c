@@ -8,7 +8,7 @@
 #include "jobs/steps.h"
 #include "json_fields.h"
 #include "nearest.h"
-#include "operations_json.h"
+#include "operations.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ enum { MOST_STEPS = 4096, LARGEST_FILE = 1 << 26 };
 
 struct job_file {
     struct document document;
-    json_t *operations;
+    const struct destination *destination;
     char *input_folder, *output_folder; /* each is empty or ends in a slash */
     struct job *job;
 };
@@ -75,10 +75,15 @@ static outcome read_lone_files(struct job_file *source, enum option_scope scope)
     return DONE;
 }
 
+static void look_for_op_of(const struct job_file *source, json_t *step) {
+    look_for_operation(json_string_value(member_of(&source->document, step, "op").value), source->destination);
+}
+
 static outcome read_lone_job(struct job_file *source) {
     json_t *root = source->document.root;
-    if (check_form(&source->document, root, LONE_JOB, source->operations) != DONE ||
-        read_step(&source->document, root, source->operations, source->job) != DONE ||
+    look_for_op_of(source, root);
+    if (check_form(&source->document, root, LONE_JOB, operations()) != DONE ||
+        read_step(&source->document, root, operations(), source->job) != DONE ||
         read_lone_files(source, FOR_INPUTS) != DONE)
         return FAILED;
     return read_lone_files(source, FOR_OUTPUTS);
@@ -122,9 +127,10 @@ static outcome read_steps(struct job_file *source, json_t *known) {
         blame_member(document, document->root, "steps");
         if (!json_is_object(step))
             return fail("step %zu: a step is an object with \"op\", \"params\", \"inputs\" and \"outputs\"", i + 1);
-        if (check_form(document, step, STEP, source->operations) != DONE ||
+        look_for_op_of(source, step);
+        if (check_form(document, step, STEP, operations()) != DONE ||
             check_arrays(document, step, i + 1, known) != DONE ||
-            read_step(document, step, source->operations, source->job) != DONE)
+            read_step(document, step, operations(), source->job) != DONE)
             return FAILED;
     }
     return DONE;
@@ -150,7 +156,7 @@ static outcome read_program_files(struct job_file *source, enum option_scope sco
 
 static outcome read_program(struct job_file *source) {
     const struct document *document = &source->document;
-    if (check_form(document, document->root, PROGRAM, source->operations) != DONE)
+    if (check_form(document, document->root, PROGRAM, operations()) != DONE)
         return FAILED;
     const json_t *given = blame_member(document, document->root, "repeat");
     const double repeat = given ? json_number_value(given) : 1;
@@ -169,7 +175,6 @@ static outcome read_job_file(const char *path, const char *out_dir, struct job_f
     const char *last_slash = strrchr(path, '/');
     source->input_folder = new_text("%.*s", last_slash ? (int)(last_slash - path) + 1 : 0, path);
     source->output_folder = new_text("%s%s", out_dir, *out_dir && out_dir[strlen(out_dir) - 1] != '/' ? "/" : "");
-    source->operations = need(json_loads(operations_json, 0, NULL));
     blame_file(path);
     if (load(path, &source->document) != DONE)
         return FAILED;
@@ -179,7 +184,7 @@ static outcome read_job_file(const char *path, const char *out_dir, struct job_f
 }
 
 outcome run_command(struct words *words, const struct destination *destination) {
-    struct job_file source = {.job = begin_job(words)};
+    struct job_file source = {.destination = destination, .job = begin_job(words)};
     const char *out_dir = take_value(words, "out-dir", 0);
     words->verdict = take_job_options(words, source.job);
     const char *path = take_positional(words);
@@ -190,7 +195,6 @@ outcome run_command(struct words *words, const struct destination *destination) 
     blame_line(0);
     result = end_job(source.job, result == DONE ? run_job(source.job, destination) : result);
     free_document(&source.document);
-    json_decref(source.operations);
     free(source.input_folder);
     free(source.output_folder);
     return result;
