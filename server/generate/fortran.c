@@ -2,7 +2,9 @@
  * native arrays for each combination of types. Parameters may hide intrinsics, so the bodies use only `present`. */
 #include "fortran.h"
 
-/* The dtypes of one form's required inputs, by their places in the operation, and of its result. */
+#include <string.h>
+
+/* The dtypes of one form's native inputs, by their places in the operation, and of its result. 0 is resident. */
 struct form {
     gridd_dtype inputs[OP_MAX_INPUTS], out;
 };
@@ -37,20 +39,24 @@ static void emit_listed(const char *name) {
     EMIT(", &\n            %s", name);
 }
 
-/* From `g` on, without the closing parenthesis. With `held`, the required arrays are the elements of that. */
-static void emit_argument_list(const struct op *op, bool held) {
-    int arrays = 0;
+/* A native form keeps its copies on the device in `held`: the result, then the inputs by their places. */
+static void emit_input(const struct op *op, const struct form *held, int place) {
+    held && held->inputs[place] ? EMIT(", held(%d)", place + 2) : emit_listed(op->inputs[place].name);
+}
+
+/* From `g` on, without the closing parenthesis. With `held`, that form's copies stand for its native arrays. */
+static void emit_argument_list(const struct op *op, const struct form *held) {
     EMIT("(g");
-    for (const struct op_input *input = op->inputs; input->name; input++)
-        if (input->required)
-            held ? EMIT(", held(%d)", ++arrays) : EMIT(", %s", input->name);
+    for (int i = 0; op->inputs[i].name; i++)
+        if (op->inputs[i].required)
+            emit_input(op, held, i);
     for (int i = 0; op->params[i]; i++)
         if (op->params[i]->presence == PARAM_REQUIRED)
             emit_listed(op->params[i]->name);
-    held ? EMIT(", held(%d)", arrays + 1) : EMIT(", out");
-    for (const struct op_input *input = op->inputs; input->name; input++)
-        if (!input->required)
-            emit_listed(input->name);
+    EMIT(", %s", held ? "held(1)" : "out");
+    for (int i = 0; op->inputs[i].name; i++)
+        if (!op->inputs[i].required)
+            emit_input(op, held, i);
     for (int i = 0; op->params[i]; i++)
         if (op->params[i]->presence != PARAM_REQUIRED)
             emit_listed(op->params[i]->name);
@@ -74,7 +80,7 @@ static void emit_declarations(const struct op *op, const struct form *form) {
     EMIT("        type(gridd_connection), intent(in) :: g\n");
     for (int i = 0; op->inputs[i].name; i++) {
         declare_array(op->inputs[i].name, form->inputs[i],
-                      op->inputs[i].required ? "intent(in)" : "intent(in), optional");
+                      op->inputs[i].required || form->inputs[i] ? "intent(in)" : "intent(in), optional");
         end_declaration(form, op->inputs[i].doc);
     }
     for (int i = 0; op->params[i]; i++) {
@@ -100,7 +106,7 @@ static void emit_addition(const char *adder, const char *name, bool required) {
 
 static void emit_resident_form(const struct op *op) {
     EMIT("\n    ! %s\n    subroutine %s_resident", op->summary, op->name);
-    emit_argument_list(op, false);
+    emit_argument_list(op, NULL);
     EMIT(")\n");
     emit_declarations(op, &(struct form){0});
     EMIT("        type(job_arguments), target :: job\n        call job%%add_output(\"%s\", out)\n",
@@ -125,7 +131,7 @@ static void emit_form_name(const struct op *op, const struct form *form) {
     EMIT("%s", op->name);
     for (int i = 0; op->inputs[i].name; i++)
         if (form->inputs[i])
-            EMIT("_%s", fortran_types[form->inputs[i]].tag);
+            EMIT("_%d%s", i, fortran_types[form->inputs[i]].tag);
     EMIT("_to_%s", fortran_types[form->out].tag);
 }
 
@@ -138,40 +144,51 @@ static void emit_form_in_interface(const struct op *op, const struct form *form)
 static void emit_native_form(const struct op *op, const struct form *form) {
     int arrays = 1;
     for (int i = 0; op->inputs[i].name; i++)
-        arrays += op->inputs[i].required;
+        arrays++;
     EMIT("\n    subroutine ");
     emit_form_name(op, form);
-    emit_argument_list(op, false);
+    emit_argument_list(op, NULL);
     EMIT(", stat, errmsg)\n");
     emit_declarations(op, form);
     EMIT(FORTRAN_STAT_AND_ERRMSG "        type(gridd_array) :: held(%d)\n"
                                  "        if (.not. can_run_now(g, stat, errmsg)) return\n",
          arrays);
-    for (int i = 0, place = 0; op->inputs[i].name; i++)
-        if (op->inputs[i].required)
-            EMIT("        held(%d) = gridd_put(g, %s)\n", ++place, op->inputs[i].name);
+    for (int i = 0; op->inputs[i].name; i++)
+        if (form->inputs[i])
+            EMIT("        held(%d) = gridd_put(g, %s)\n", i + 2, op->inputs[i].name);
     EMIT("        call %s_resident", op->name);
-    emit_argument_list(op, true);
-    EMIT(")\n        call gridd_get(g, held(%d), out, stat, errmsg)\n        call gridd_free(g, held)\n"
-         "    end subroutine\n",
-         arrays);
+    emit_argument_list(op, form);
+    EMIT(")\n        call gridd_get(g, held(1), out, stat, errmsg)\n        call gridd_free(g, held)\n"
+         "    end subroutine\n");
 }
 
-/* Tries every dtype of `family` for the inputs from `place` on, and for the result. An index may go with any family. */
+/* Each optional input multiplies the forms, so those are left out that no job could have. */
+static bool may_be_native(const struct op *op, const struct form *form, int place) {
+    const struct op_input *input = &op->inputs[place];
+    const gridd_dtype dtype = form->inputs[place];
+    for (int i = 0; input->dtype_of && i < place; i++)
+        if (strcmp(op->inputs[i].name, input->dtype_of) == 0 && form->inputs[i] && form->inputs[i] != dtype)
+            return false;
+    if (strcmp(input->name, op->outputs[0].name) == 0)
+        return dtype == form->out;
+    return !dtype_in(dtype, COMPLEXES) || dtype_in(form->out, COMPLEXES);
+}
+
+/* Tries every dtype of `family` for the inputs from `place` on. An index may go with any family. An optional input is
+ * resident in one form, and native but required in the others, which is how a compiler can tell them apart. */
 static void complete_form(const struct op *op, unsigned family, struct form form, int place, form_emitter *emit) {
     const struct op_input *input = &op->inputs[place];
-    if (input->name && !input->required) {
-        complete_form(op, family, form, place + 1, emit);
+    if (!input->name) {
+        emit(op, &form);
         return;
     }
-    unsigned dtypes = family;
-    if (input->name)
-        dtypes = input->dtypes & ~(unsigned)INTEGERS ? input->dtypes & family : input->dtypes;
+    if (!input->required)
+        complete_form(op, family, form, place + 1, emit);
+    const unsigned dtypes = input->dtypes & ~(unsigned)INTEGERS ? input->dtypes & family : input->dtypes;
     for (gridd_dtype dtype = GRIDD_I32; dtype <= GRIDD_C128; dtype++) {
-        if (!dtype_in(dtype, dtypes))
-            continue;
-        *(input->name ? &form.inputs[place] : &form.out) = dtype;
-        input->name ? complete_form(op, family, form, place + 1, emit) : emit(op, &form);
+        form.inputs[place] = dtype;
+        if (dtype_in(dtype, dtypes) && (input->required || may_be_native(op, &form, place)))
+            complete_form(op, family, form, place + 1, emit);
     }
 }
 
@@ -179,7 +196,9 @@ static void complete_form(const struct op *op, unsigned family, struct form form
 static void for_each_form(const struct op *op, form_emitter *emit) {
     static const unsigned families[] = {INTEGERS, 1 << GRIDD_F32 | 1 << GRIDD_C64, 1 << GRIDD_F64 | 1 << GRIDD_C128};
     for (size_t i = 0; i < sizeof families / sizeof *families; i++)
-        complete_form(op, families[i], (struct form){0}, 0, emit);
+        for (gridd_dtype out = GRIDD_I32; out <= GRIDD_C128; out++)
+            if (dtype_in(out, families[i]))
+                complete_form(op, families[i], (struct form){.out = out}, 0, emit);
 }
 
 /* ---- The module ---- */

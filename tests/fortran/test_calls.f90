@@ -9,6 +9,7 @@ program test_calls
     call gridd_connect(g)
     call every_type_and_rank()
     call sections_and_components()
+    call optional_inputs()
     call numbers_of_any_type()
     call views()
     call programs()
@@ -65,6 +66,24 @@ contains
         call check(all(grid(1, :) == -1) .and. all(grid(2, :) == [2, 0, 0, 5]), "a section is written")
         call gridd_gather(g, 10*grid(2, 4:1:-1), atoms%site, atoms%potential)
         call check(all(atoms%potential == [20, 50, 20]) .and. all(atoms%charge == [1, 2, 4]), "a component is written")
+    end subroutine
+
+    subroutine optional_inputs()
+        real(dp) :: v(2, 1, 1), sums(3)
+        complex(dp) :: psi(2, 1, 1), h(2, 1, 1)
+        type(gridd_array) :: resident
+        v(:, 1, 1) = [2, 3]
+        psi = (0, 1)
+        call gridd_laplace(g, psi, cube, h, alpha=0, potential=v)
+        call check(all(h == psi*v), "a real potential may be native")
+        call gridd_laplace(g, psi, cube, h, alpha=0, potential=psi, beta=2, y=(h))
+        call check(all(h == psi*psi + 2*psi*v), "a complex potential and y may be native")
+        resident = gridd_put(g, v)
+        call gridd_laplace(g, psi, cube, h, alpha=0, potential=resident, beta=1, y=psi)
+        call check(all(h == psi*v + psi), "a resident input may stand beside a native one")
+        call gridd_free(g, resident)
+        call gridd_scatter(g, [2, 2], [1.0_dp, 2.0_dp], sums, base=[5.0_dp, 6.0_dp, 7.0_dp])
+        call check(all(sums == [5, 6, 10]), "a base may be native")
     end subroutine
 
     subroutine numbers_of_any_type()
