@@ -64,9 +64,9 @@ contains
         call gridd_describe(g, array, its_dtype, its_extents, stat, errmsg)
         if (its_dtype == 0) return
         fits = its_dtype == dtype .and. size(its_extents) == size(extents)
-        if (fits) fits = all(its_extents == extents)
+        if (fits) fits = all(its_extents == max(extents, 0_c_int64_t)) ! gfortran's empty sections may be negative
         if (fits) then
-            call report(g, move(g%handle, array, data, int(dtype_bytes(dtype)*product(extents), c_size_t)), &
+            call report(g, move(g%handle, array, data, int(dtype_bytes(dtype)*product(its_extents), c_size_t)), &
                         stat, errmsg)
         else
             call fail(gridd_einval, "the daemon's array is "//trim(layout_words(its_dtype, its_extents))// &

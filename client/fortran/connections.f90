@@ -34,11 +34,20 @@ contains
         integer(c_int), intent(in) :: status
         integer, intent(out), optional :: stat
         character(*), intent(inout), optional :: errmsg
+        ! gfortran gives an empty temporary the extent -1 of an assumed size, so the two cannot be told apart.
+        character(*), parameter :: unknown_size = "; give an array of assumed size as a section, x(:, 1:n), and "// &
+                                   "assign an empty expression or strided section to a variable first"
         type(c_ptr) :: message
         if (present(stat)) stat = gridd_ok
         if (status == gridd_ok) return
         message = c_message(g%handle)
-        call fail(int(status), text_at(message), stat, errmsg)
+        if (.not. c_associated(g%handle)) then
+            call fail(gridd_einval, "the connection is not open; call gridd_connect first", stat, errmsg)
+        else if (index(text_at(message), "negative extent") > 0) then
+            call fail(int(status), text_at(message)//unknown_size, stat, errmsg)
+        else
+            call fail(int(status), text_at(message), stat, errmsg)
+        end if
     end subroutine
 
     subroutine gridd_connect(g, url, device, stat, errmsg)

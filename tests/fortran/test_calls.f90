@@ -9,6 +9,7 @@ program test_calls
     call gridd_connect(g)
     call every_type_and_rank()
     call sections_and_components()
+    call no_points([1.0_dp, 2.0_dp])
     call optional_inputs()
     call numbers_of_any_type()
     call views()
@@ -66,6 +67,18 @@ contains
         call check(all(grid(1, :) == -1) .and. all(grid(2, :) == [2, 0, 0, 5]), "a section is written")
         call gridd_gather(g, 10*grid(2, 4:1:-1), atoms%site, atoms%potential)
         call check(all(atoms%potential == [20, 50, 20]) .and. all(atoms%charge == [1, 2, 4]), "a component is written")
+    end subroutine
+
+    subroutine no_points(of_assumed_size)
+        real(dp), intent(in) :: of_assumed_size(*)
+        real(dp) :: charges(2, 3), bins(2), total
+        integer :: sites(3)
+        bins = 1
+        call gridd_scatter(g, sites(1:0), charges(1:0, 1), bins, shape=[2])
+        call check(all(bins == 0), "no points give zeros")
+        call gridd_gather(g, bins, sites(1:0), charges(1, 1:0))
+        call gridd_sum(g, of_assumed_size, total, stat=stat, errmsg=errmsg)
+        call check_refused(gridd_einval, "give an array of assumed size as a section")
     end subroutine
 
     subroutine optional_inputs()
@@ -213,7 +226,7 @@ contains
         call gridd_connect(other, trim(url)//"-absent", stat=stat, errmsg=errmsg)
         call check_refused(gridd_econnect, "-absent")
         call gridd_close(other)
-        call gridd_wait(other, stat=stat)
-        call check(stat /= gridd_ok, "a closed connection fails")
+        call gridd_wait(other, stat=stat, errmsg=errmsg)
+        call check_refused(gridd_einval, "call gridd_connect first")
     end subroutine
 end program
