@@ -3,13 +3,18 @@
 import json
 import os
 import pty
+import re
 import signal
+import socket
+import subprocess
 import termios
-from contextlib import contextmanager
+import threading
+import time
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
-from harness import FAILED, NO_DAEMON, WRONG_USAGE, assert_same, wait_until
+from harness import BIN_DIR, FAILED, NO_DAEMON, WRONG_USAGE, Gridctl, assert_same, wait_until
 
 WIPE = b"\r\x1b[K"
 COPY = {"op": "stencil", "params": {"offsets": [[0, 0, 0]], "coefficients": [1]}}
@@ -90,6 +95,54 @@ def test_transfers_in_pieces_for_a_terminal_lose_nothing(gridctl, terminal):
     gridctl.save(x=x, index=[0])
     with started(gridctl, "gather", "x.npy", "index.npy", "-o", "y.npy", stderr=terminal[1]) as process:
         assert process.wait() == 0
+    assert_same(gridctl.load("y"), x)
+
+
+def pass_on(source, sink):
+    """Stalls once, after the first MiB, for longer than a bar waits."""
+    passed = 0
+    with suppress(OSError):
+        while data := source.recv(1 << 20):
+            if passed <= 1 << 20 < passed + len(data):
+                time.sleep(0.7)
+            passed += len(data)
+            sink.sendall(data)
+        sink.shutdown(socket.SHUT_WR)
+
+
+def relay(listener, port):
+    with listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as daemon:
+        back = threading.Thread(target=pass_on, args=(daemon, client), daemon=True)
+        back.start()
+        pass_on(client, daemon)
+        back.join()
+
+
+@pytest.fixture
+def slow_link():
+    """The URL of a daemon behind a link that stalls in each direction."""
+    command = [BIN_DIR / "gridd", "--listen", "tcp://127.0.0.1:0", "--devices", "cpu"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            port = next(int(line.rsplit(":", 1)[1]) for line in daemon.stderr if "listening on" in line)
+            with socket.create_server(("127.0.0.1", 0)) as listener:
+                threading.Thread(target=relay, args=(listener, port), daemon=True).start()
+                yield f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            daemon.terminate()
+
+
+def test_slow_transfers_have_bars(folder, slow_link, terminal):
+    screen, line = terminal
+    gridctl = Gridctl(folder, GRIDD_URL=slow_link, GRIDD_DEVICE="cpu")
+    x = np.arange(3 << 23, dtype=np.int32)
+    gridctl.save(x=x)
+    with started(gridctl, "copy", "x.npy", "-o", "y.npy", stderr=line) as process:
+        assert process.wait() == 0
+    os.write(line, b"end")
+    shown = read_until(screen, b"end")
+    assert re.search(rb"uploading:  (33|66)% #.*fetching:  33% #", shown), shown
+    assert shown.endswith(WIPE + b"end")
     assert_same(gridctl.load("y"), x)
 
 
