@@ -238,7 +238,9 @@ static outcome check_first_row(struct survey *survey) {
 static char separator_of_header(struct survey *survey, struct cursor line) {
     const char *typed = json_string_value(json_array_get(survey->options->columns, 0));
     char best = 0;
-    for (const char *separator = separators; typed && *separator && !best; separator++) {
+    if (!typed || !typed[strspn(typed, "0123456789#+-")])
+        return 0;
+    for (const char *separator = separators; *separator && !best; separator++) {
         peek_row(line, *separator, &survey->row);
         const bool splits = survey->row.count > 1 || *separator == ' ';
         const size_t names = splits && count_cells(&survey->row).numbers == 0 ? survey->row.filled : 0;
