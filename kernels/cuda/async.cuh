@@ -28,6 +28,14 @@ __device__ __forceinline__ void await_own_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
+__device__ __forceinline__ void close_group_of_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int GROUPS> __device__ __forceinline__ void await_all_but_last_groups() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(GROUPS) : "memory");
+}
+
 // Brings global memory into the L2 cache.
 __device__ __forceinline__ void prefetch(const void *from) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(from));

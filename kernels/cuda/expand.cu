@@ -8,46 +8,25 @@ namespace kernels::cuda {
 namespace {
 
 constexpr int WARPS = 4, THREADS = WARPS * WARP, ROWS = 4;
+constexpr int STEPS = 2; // of four functions each, whose loads are under way at once
 
 HOST_DEVICE constexpr int tile_side(int c) {
     return c == 2 ? 8 : 2;
 }
 
 struct Tiles {
-    Divisor along[3];
-    int64_t count;
-    Divisor blocks; // for each group of bands
-};
-
-// The periods w for which a box, moved back by w, reaches a tile.
-struct Images {
-    int64_t first[3], last[3];
-
-    __device__ __forceinline__ Images(const BoxGrid &grid, const box &own, const int64_t (&corner)[3]) {
-#pragma unroll
-        for (int c = 0; c < 3; c++) {
-            const int64_t n = grid.n[c].value, low = own.corner[c] - (min(corner[c] + tile_side(c), n) - 1);
-            const int64_t high = int64_t{own.corner[c]} + own.size[c] - 1 - corner[c];
-            first[c] = grid.periodic[c] ? grid.n[c].divide(low + n - 1).quotient : 0;
-            last[c] = grid.periodic[c] ? grid.n[c].divide(high + n).quotient - 1 : (low <= 0 && high >= 0 ? 0 : -1);
-        }
-    }
-
-    [[nodiscard]] __device__ bool exist() const {
-        return first[0] <= last[0] && first[1] <= last[1] && first[2] <= last[2];
-    }
+    int n[3], along[3];
+    int count, blocks; // for each group of bands
 };
 
 template <class T> class Expansion {
 public:
-    __device__ __forceinline__ Expansion(const boxes_task &given, const BoxGrid &shape, const Tiles &tiles,
-                                         int64_t tile, int64_t first_band)
-        : task(given), grid(shape), band(first_band + lane() / 4) {
-        const Division row = tiles.along[2].divide(tile), plane = tiles.along[1].divide(row.quotient);
-        corner[0] = plane.quotient * tile_side(0);
-        corner[1] = plane.remainder * tile_side(1);
-        corner[2] = row.remainder * tile_side(2);
-    }
+    __device__ __forceinline__ Expansion(const boxes_task &given, const BoxGrid &shape, const Tiles &all, int tile,
+                                         int64_t first_band)
+        : task(given), grid(shape), tiles(all), band(first_band + lane() / 4),
+          bands_left(static_cast<int>(min(given.batch - band, int64_t{8 * OCTETS<T>}))),
+          corner{tile / all.along[2] / all.along[1] * tile_side(0), tile / all.along[2] % all.along[1] * tile_side(1),
+                 tile % all.along[2] * tile_side(2)} {}
 
     // Each lane tries one box of the list, and all then work on those that were found.
     __device__ __forceinline__ void run() {
@@ -57,123 +36,172 @@ public:
             (corner[2] >> index.shift);
         bool is_reached = false;
         for (int first = index.lists[cube], end = index.lists[cube + 1]; first < end; first += WARP) {
-            const int number = first + lane() < end ? index.lists[first + lane()] : -1;
-            unsigned found = __ballot_sync(ALL_LANES, number >= 0 && Images(grid, task.boxes[number], corner).exist());
-            is_reached |= found != 0;
-            for (; found; found &= found - 1)
-                add_box(task.boxes[from_lane(number, __ffs(static_cast<int>(found)) - 1)]);
+            const int number = index.lists[min(first + lane(), end - 1)];
+            int in_box[3];
+            const bool reaches = find_first_image(task.boxes[number], in_box) && first + lane() < end;
+            for (unsigned found = __ballot_sync(ALL_LANES, reaches); found; found &= found - 1) {
+                const int finder = __ffs(static_cast<int>(found)) - 1;
+                add_box(task.boxes[from_lane(number, finder)],
+                        {from_lane(in_box[0], finder), from_lane(in_box[1], finder), from_lane(in_box[2], finder)});
+                is_reached = true;
+            }
         }
-        if (is_reached || task.y_in != task.y || task.beta.re != 1 || task.beta.im != 0)
-            store();
+        if (!task.y_in)
+            store<false>();
+        else if (is_reached || task.y_in != task.y || task.beta.re != 1 || task.beta.im != 0)
+            store<true>();
     }
 
 private:
     const boxes_task &task;
     const BoxGrid &grid;
+    const Tiles &tiles;
     const int64_t band; // the lane's first
-    int64_t corner[3];
+    const int bands_left, corner[3];
     BandSums<T> sums[ROWS];
-
-    static __device__ int lane() { return static_cast<int>(threadIdx.x) % WARP; }
 
     // Columns are so ordered that four lanes store four neighbours.
     static __device__ int point_of_column(int column) { return column % 2 * 4 + column / 2; }
 
-    __device__ __forceinline__ void add_box(const box &own) {
-        const Images images(grid, own, corner);
-        for (int64_t z = images.first[0]; z <= images.last[0]; z++)
-            for (int64_t y = images.first[1]; y <= images.last[1]; y++)
-                for (int64_t x = images.first[2]; x <= images.last[2]; x++)
-                    add_image(own, {z, y, x});
+    // Where the tile's corner lies in the box, in the first period in which they meet.
+    __device__ __forceinline__ bool find_first_image(const box &own, int (&in_box)[3]) const {
+        bool meets = true;
+#pragma unroll
+        for (int c = 0; c < 3; c++) {
+            const int side = min(tile_side(c), tiles.n[c] - corner[c]);
+            const int64_t distance = int64_t{corner[c]} - own.corner[c];
+            const int64_t at = grid.periodic[c] && distance + side <= 0 ? distance + tiles.n[c] : distance;
+            meets &= at + side > 0 && at < own.size[c];
+            in_box[c] = static_cast<int>(at);
+        }
+        return meets;
     }
 
-    __device__ __forceinline__ void add_image(const box &own, const int64_t (&periods)[3]) {
-        int64_t in_box[3];
+    __device__ __forceinline__ void add_box(const box &own, const int (&first)[3]) {
+        int at[3] = {first[0], first[1], first[2]};
+        const auto moves_on = [&](int c) {
+            const bool fits = grid.periodic[c] && at[c] < own.size[c] - tiles.n[c];
+            at[c] = fits ? at[c] + tiles.n[c] : first[c];
+            return fits;
+        };
+        do
+            add_image(own, at);
+        while (moves_on(2) || moves_on(1) || moves_on(0));
+    }
+
+    [[nodiscard]] __device__ Wide<T> phase_at(const box &own, const int (&in_box)[3]) const {
+        int64_t periods[3];
 #pragma unroll
         for (int c = 0; c < 3; c++)
-            in_box[c] = corner[c] + periods[c] * grid.n[c].value - own.corner[c];
-        const int64_t column = in_box[2] + point_of_column(lane() / 4), row_length = own.size[2];
-        const bool has_column = column >= 0 && column < row_length;
-        const auto has_row = [&](int row) {
-            return static_cast<uint64_t>(in_box[0] + row / 2) < own.size[0] &&
-                   static_cast<uint64_t>(in_box[1] + row % 2) < own.size[1];
-        };
+            periods[c] = grid.n[c].divide(int64_t{own.corner[c]} + in_box[c] - corner[c]).quotient;
+        return converted<Wide<T>>(conjugate(grid.phase_of(own, periods)));
+    }
+
+    __device__ __forceinline__ void add_image(const box &own, const int (&in_box)[3]) {
+        const int size[3] = {own.size[0], own.size[1], own.size[2]}, points = size[0] * size[1] * size[2];
+        const int column = in_box[2] + point_of_column(lane() / 4);
+        int rows[ROWS]; // where the lane's point of each lies among a function's values, or -1
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            const int z = in_box[0] + row / 2, y = in_box[1] + row % 2;
+            const bool inside = z >= 0 && z < size[0] && y >= 0 && y < size[1] && column >= 0 && column < size[2];
+            rows[row] = inside ? (z * size[1] + y) * size[2] + column : -1;
+        }
         const bool turns = is_complex<T> && grid.phased;
-        const auto phase = converted<Wide<T>>(turns ? conjugate(grid.phase_of(own, periods)) : Complex<double>{});
-        const int64_t plane_length = own.size[1] * row_length, points = own.points, count = own.count;
-        const auto *values = static_cast<const RealOf<T> *>(task.values) + own.first_value + in_box[0] * plane_length +
-                             in_box[1] * row_length + column;
-        const T *x = static_cast<const T *>(task.x) + band * task.functions + own.first_function;
+        const Wide<T> phase = turns ? phase_at(own, in_box) : Wide<T>{};
+        const auto *values =
+            static_cast<const RealOf<T> *>(task.values) + own.first_value + int64_t{lane() % 4} * points;
+        const T *x = static_cast<const T *>(task.x) + band * task.functions + own.first_function + lane() % 4;
+        const int octet_stride = 8 * static_cast<int>(task.functions);
 #pragma unroll 1
-        for (int64_t first = 0; first < count; first += 4) {
-            const int64_t m = first + lane() % 4;
-            RealOf<T> right[ROWS];
-            Wide<T> left[OCTETS<T>];
+        for (int left = static_cast<int>(own.count); left > 0; left -= 4 * STEPS, x += 4 * STEPS) {
+            RealOf<T> tabulated[STEPS][ROWS];
+            T coefficients[STEPS][OCTETS<T>];
 #pragma unroll
-            for (int row = 0; row < ROWS; row++)
-                right[row] = m < count && has_column && has_row(row)
-                                 ? values[m * points + row / 2 * plane_length + row % 2 * row_length]
-                                 : 0;
+            for (int step = 0; step < STEPS; step++, values += int64_t{4} * points) {
+                const bool exists = 4 * step + lane() % 4 < left;
 #pragma unroll
-            for (int i = 0; i < OCTETS<T>; i++) {
-                left[i] =
-                    converted<Wide<T>>(m < count && band + 8 * i < task.batch ? x[8 * i * task.functions + m] : T{});
-                left[i] = turns ? phase * left[i] : left[i];
+                for (int row = 0; row < ROWS; row++)
+                    tabulated[step][row] = exists && rows[row] >= 0 ? values[rows[row]] : 0;
+#pragma unroll
+                for (int i = 0; i < OCTETS<T>; i++)
+                    coefficients[step][i] = exists && 8 * i < bands_left ? x[i * octet_stride + 4 * step] : T{};
             }
 #pragma unroll
-            for (int row = 0; row < ROWS; row++)
-                sums[row].add_products(left, right[row]);
+            for (int step = 0; step < STEPS; step++) {
+                Wide<T> turned[OCTETS<T>];
+#pragma unroll
+                for (int i = 0; i < OCTETS<T>; i++) {
+                    turned[i] = converted<Wide<T>>(coefficients[step][i]);
+                    turned[i] = turns ? phase * turned[i] : turned[i];
+                }
+#pragma unroll
+                for (int row = 0; row < ROWS; row++)
+                    sums[row].add_products(turned, tabulated[step][row]);
+            }
         }
     }
 
-    __device__ __forceinline__ void store() const {
-        const auto beta = narrow<Wide<T>>(task.beta);
-        const int64_t nx = grid.n[2].value, x = corner[2] + lane() % 4;
+    template <bool ACCUMULATES> __device__ __forceinline__ void store() const {
+        const int x = corner[2] + lane() % 4;
+        int places[2 * ROWS]; // in a grid, or -1
 #pragma unroll
-        for (int row = 0; row < ROWS; row++) {
-            const int64_t z = corner[0] + row / 2, y = corner[1] + row % 2;
-            const int64_t first = band * grid.points() + (z * grid.n[1].value + y) * nx + x;
-            const auto each_point = [&](auto visit) {
+        for (int n = 0; n < 2 * ROWS; n++) {
+            const int z = corner[0] + n / 4, y = corner[1] + n / 2 % 2, column = x + n % 2 * 4;
+            places[n] = z < tiles.n[0] && y < tiles.n[1] && column < tiles.n[2]
+                            ? (z * tiles.n[1] + y) * tiles.n[2] + column
+                            : -1;
+        }
 #pragma unroll
-                for (int i = 0; i < OCTETS<T>; i++)
+        for (int i = 0; i < OCTETS<T>; i++) {
+            if (8 * i >= bands_left)
+                break;
+            const int64_t first = (band + 8 * i) * grid.points();
+            T old[2 * ROWS];
 #pragma unroll
-                    for (int k = 0; k < 2; k++)
-                        if (z < grid.n[0].value && y < grid.n[1].value && x + 4 * k < nx && band + 8 * i < task.batch)
-                            visit(i, k, first + 8 * i * grid.points() + 4 * k);
-            };
-            T old[OCTETS<T>][2];
-            if (task.y_in)
-                each_point([&](int i, int k, int64_t at) { old[i][k] = static_cast<const T *>(task.y_in)[at]; });
-            each_point([&](int i, int k, int64_t at) {
-                const Wide<T> sum = sums[row].entry(i, k);
-                store_once(static_cast<T *>(task.y) + at,
-                           converted<T>(task.y_in ? sum + scaled(beta, converted<Wide<T>>(old[i][k])) : sum));
-            });
+            for (int n = 0; ACCUMULATES && n < 2 * ROWS; n++)
+                old[n] = places[n] >= 0 ? (static_cast<const T *>(task.y_in) + first)[places[n]] : T{};
+#pragma unroll
+            for (int n = 0; n < 2 * ROWS; n++) {
+                Wide<T> sum = sums[n / 2].entry(i, n % 2);
+                if (ACCUMULATES)
+                    sum = sum + scaled(narrow<Wide<T>>(task.beta), converted<Wide<T>>(old[n]));
+                if (places[n] >= 0)
+                    (static_cast<T *>(task.y) + first)[places[n]] = converted<T>(sum);
+            }
         }
     }
 };
 
 template <class T>
-__global__ void __launch_bounds__(THREADS, 3)
+__global__ void __launch_bounds__(THREADS, 4)
     expand_kernel(const __grid_constant__ boxes_task task, const __grid_constant__ BoxGrid grid,
                   const __grid_constant__ Tiles tiles) {
-    const Division block = tiles.blocks.divide(blockIdx.x);
-    const int64_t tile = block.remainder * WARPS + threadIdx.x / WARP;
+    const int block = static_cast<int>(blockIdx.x), tile = block % tiles.blocks * WARPS + warp();
     if (tile < tiles.count)
-        Expansion<T>(task, grid, tiles, tile, block.quotient * 8 * OCTETS<T>).run();
+        Expansion<T>(task, grid, tiles, tile, int64_t{block / tiles.blocks} * 8 * OCTETS<T>).run();
+}
+
+// The tiles count in 32 bits, and one point's terms are added by one warp.
+bool suits_tiles(const boxes_task &task) {
+    constexpr int64_t MOST_POINTS = 1 << 30, MOST_FUNCTIONS = 1 << 26, DEEPEST = 1 << 16;
+    const auto is_small = [](const box &own) { return own.points <= MOST_POINTS && own.count <= DEEPEST; };
+    return BoxGrid(task).points() <= MOST_POINTS && task.functions <= MOST_FUNCTIONS && task.index.deepest <= DEEPEST &&
+           std::all_of(task.boxes, task.boxes + task.box_count, is_small);
 }
 
 template <class T> gridd_status expand_by_tiles(kernel_call *call, const boxes_task &task) {
     Tiles tiles{};
     tiles.count = 1;
     for (int c = 0; c < 3; c++) {
-        tiles.along[c] = Divisor(divide_up<int64_t>(task.n[c], tile_side(c)));
-        tiles.count *= tiles.along[c].value;
+        tiles.n[c] = static_cast<int>(task.n[c]);
+        tiles.along[c] = divide_up(tiles.n[c], tile_side(c));
+        tiles.count *= tiles.along[c];
     }
-    tiles.blocks = Divisor(divide_up<int64_t>(tiles.count, WARPS));
+    tiles.blocks = divide_up(tiles.count, WARPS);
     return launch_known<expand_kernel<T>>(call, "launching expand",
-                                          tiles.blocks.value * divide_up<int64_t>(task.batch, 8 * OCTETS<T>), THREADS,
-                                          0, task, BoxGrid(task), tiles);
+                                          tiles.blocks * divide_up<int64_t>(task.batch, 8 * OCTETS<T>), THREADS, 0,
+                                          task, BoxGrid(task), tiles);
 }
 
 // ---- The plain method: each tabulated value of each band is added by an atomic ----
@@ -226,12 +254,11 @@ template <class T> gridd_status expand_plainly(kernel_call *call, const boxes_ta
 } // namespace
 
 gridd_status expand(kernel_call *call, const boxes_task *given) {
-    constexpr int64_t DEEPEST_FOR_A_WARP = 1 << 16; // beyond that, one point's terms would hold the device up
     boxes_task task = *given;
     TRY(upload_list(call, given->boxes, given->box_count, &task.boxes));
     TRY(upload_list(call, given->index.lists, given->index.entries, &task.index.lists));
     const box last = task.box_count > 0 ? given->boxes[task.box_count - 1] : box{};
-    const bool by_tiles = call->level != KERNELS_PLAIN && task.index.deepest <= DEEPEST_FOR_A_WARP;
+    const bool by_tiles = call->level != KERNELS_PLAIN && suits_tiles(*given);
     call->method = by_tiles ? "tiles" : "plain";
     return with_floating_type(task.dtype, [&](auto zero) {
         using T = decltype(zero);

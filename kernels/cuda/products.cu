@@ -1,11 +1,16 @@
-// Overlaps and rotations, as matrix products.
+// The choice of a method for overlaps and rotations, and the library's.
 #include "common/partial_sums.hpp"
-#include "launch.cuh"
 #include "libraries.cuh"
+#include "tensor_cores.cuh"
 
 namespace kernels::cuda {
 
 namespace {
+
+// The kernels of gridd's own are tuned for the tensor cores and the shared memory of sm_90.
+bool may_use_own_kernel(const kernel_call *call, gridd_dtype dtype) {
+    return call->level == KERNELS_FASTEST && call->stream->device->has_sm90 && !dtype_is_single(dtype);
+}
 
 // Of a Hermitian result only the lower triangle is needed, so a strip of columns begins at its diagonal. The library's
 // own call for that does not cut the long sum into parts, and leaves most of the device idle.
@@ -31,10 +36,22 @@ template <class T> gridd_status overlap_as(kernel_call *call, const overlap_task
 } // namespace
 
 gridd_status overlap(kernel_call *call, const overlap_task *task) {
+    bool ran = false;
+    if (may_use_own_kernel(call, task->dtype))
+        TRY(overlap_on_tensor_cores(call, *task, &ran));
+    if (ran)
+        return GRIDD_OK;
+    call->method = "library";
     return with_floating_type(task->dtype, [&](auto zero) { return overlap_as<decltype(zero)>(call, *task); });
 }
 
 gridd_status rotate(kernel_call *call, const rotate_task *task) {
+    bool ran = false;
+    if (may_use_own_kernel(call, task->dtype))
+        TRY(rotate_on_tensor_cores(call, *task, &ran));
+    if (ran)
+        return GRIDD_OK;
+    call->method = "library";
     return multiply(call, {task->dtype,
                            task->length,
                            task->rows,

@@ -49,8 +49,6 @@ template <class T> struct Projection {
     Stage<T> &stage;
     BandSums<T> sums[FUNCTIONS / 8];
 
-    static __device__ int lane() { return static_cast<int>(threadIdx.x) % WARP; }
-
     // Rows from `rows` on, and all if the lane's point lies beyond a wall, become zeros.
     template <class Number, int ROWS>
     static __device__ __forceinline__ void start_column(Number (&to)[ROWS][Stage<T>::PITCH], const Number *from,
@@ -117,9 +115,9 @@ __global__ void __launch_bounds__(THREADS, 4)
     if (function >= own.count)
         return;
 
-    const int thread = static_cast<int>(threadIdx.x), warp = thread / WARP;
-    Projection<T> projection{task, grid, own, band, function, stages[warp]};
-    for (int64_t first = part * THREADS + warp * WARP; first < own.points; first += shares.parts * THREADS)
+    const int thread = static_cast<int>(threadIdx.x);
+    Projection<T> projection{task, grid, own, band, function, stages[warp()]};
+    for (int64_t first = part * THREADS + warp() * WARP; first < own.points; first += shares.parts * THREADS)
         projection.add_points(first);
     projection.publish();
     __syncthreads();
