@@ -113,6 +113,7 @@ struct backend_calls {
     gridd_status (*find_stray)(struct kernel_call *call, const struct index_map *map, int64_t *point);
 
     /* Each of these has its scratch before it writes. */
+    gridd_status (*differences)(struct kernel_call *call, const struct differences_task *task);
     gridd_status (*regrid)(struct kernel_call *call, const struct regrid_task *task);
     gridd_status (*convert)(struct kernel_call *call, const struct convert_task *task);
     gridd_status (*combine)(struct kernel_call *call, const struct combine_task *task);

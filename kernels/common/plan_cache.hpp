@@ -19,12 +19,18 @@ inline PlanKey plan_key(const fft_task &task, int64_t variant) {
     return key;
 }
 
-// At most what a plan's own tables take. Those of a prime length are the largest.
+// At most what a plan's own tables take. A length with a large prime factor becomes a convolution, several times as
+// long.
 inline size_t table_bytes(const int64_t *lengths, int axes) {
-    constexpr size_t BYTES_PER_POINT = 160;
+    constexpr int64_t LARGEST_RADIX = 13;
     size_t bytes = 0;
-    for (int c = 0; c < axes; c++)
-        bytes += BYTES_PER_POINT * static_cast<size_t>(lengths[c]);
+    for (int c = 0; c < axes; c++) {
+        int64_t rest = lengths[c];
+        for (int64_t factor = 2; factor <= LARGEST_RADIX; factor++)
+            while (rest % factor == 0)
+                rest /= factor;
+        bytes += (rest == 1 ? 16 : 160) * static_cast<size_t>(lengths[c]);
+    }
     return bytes;
 }
 

@@ -48,6 +48,17 @@ template <class T> struct HermitianPart {
     }
 };
 
+// Of a sine_task, with rows `pitch` apart.
+struct SineMatrix {
+    int64_t n, pitch;
+    double *entries;
+
+    HOST_DEVICE void operator()(int64_t at) const {
+        const int64_t period = 2 * (n + 1), product = (at / pitch + 1) * (at % pitch + 1) % period;
+        entries[at] = 2 * turned_by(static_cast<double>(product) / static_cast<double>(period)).im;
+    }
+};
+
 // Tabulates exp(i angle / 2) for the three axes of a spectrum, one after another. Angles lie within half a turn of 0,
 // so that the small sines, on which the long waves depend, keep all their digits.
 struct HalfAngles {

@@ -154,6 +154,7 @@ constexpr backend_calls CALLS = [] {
     calls.settle = threaded<settle>;
     calls.gather = threaded<gather>;
     calls.find_stray = threaded<find_stray>;
+    calls.differences = threaded<differences>;
     calls.regrid = threaded<regrid>;
     calls.convert = threaded<convert>;
     calls.combine = threaded<combine>;

@@ -8,29 +8,23 @@
 
 namespace kernels::cpu {
 
-// The OpenMP build keeps to the calling thread by itself. The other would start a team of its own for each of ours.
-inline void keep_blas_on_one_thread() {
-    [[maybe_unused]] static const bool done = [] {
-        if (openblas_get_parallel() == OPENBLAS_THREAD)
-            openblas_set_num_threads(1);
-        return true;
-    }();
-}
+// Comes before any product: lowers `threads` to what may call the library at once, and sees that they have room.
+gridd_status prepare_blas(kernel_call *call, int &threads);
 
 template <class T> struct Matrix {
     T *data;
     int64_t pitch; // from one column to the next
+    bool adjoint = false;
 };
 
-// c[m, n] = alpha * op(a) b + beta * c, where op(a) is a[m, k] or the adjoint of a[k, m].
+// c[m, n] = alpha * a[m, k] b[k, n] + beta * c
 template <class T>
-void multiply(bool adjoint, int64_t m, int64_t n, int64_t k, T alpha, Matrix<const T> a, Matrix<const T> b, T beta,
-              Matrix<T> c) {
-    keep_blas_on_one_thread();
+void multiply(int64_t m, int64_t n, int64_t k, T alpha, Matrix<const T> a, Matrix<const T> b, T beta, Matrix<T> c) {
     const auto call = [&](auto gemm, auto first, auto second) {
-        gemm(CblasColMajor, adjoint ? CblasConjTrans : CblasNoTrans, CblasNoTrans, static_cast<blasint>(m),
-             static_cast<blasint>(n), static_cast<blasint>(k), first, a.data, static_cast<blasint>(a.pitch), b.data,
-             static_cast<blasint>(b.pitch), second, c.data, static_cast<blasint>(c.pitch));
+        gemm(CblasColMajor, a.adjoint ? CblasConjTrans : CblasNoTrans, b.adjoint ? CblasConjTrans : CblasNoTrans,
+             static_cast<blasint>(m), static_cast<blasint>(n), static_cast<blasint>(k), first, a.data,
+             static_cast<blasint>(a.pitch), b.data, static_cast<blasint>(b.pitch), second, c.data,
+             static_cast<blasint>(c.pitch));
     };
     if constexpr (std::is_same_v<T, float>)
         call(cblas_sgemm, alpha, beta);
@@ -42,7 +36,6 @@ void multiply(bool adjoint, int64_t m, int64_t n, int64_t k, T alpha, Matrix<con
 
 // The lower triangle of c[n, n] = adjoint(a) a, for a[k, n].
 template <class T> void multiply_by_itself(int64_t n, int64_t k, Matrix<const T> a, Matrix<T> c) {
-    keep_blas_on_one_thread();
     const auto call = [&](auto herk) {
         herk(CblasColMajor, CblasLower, CblasConjTrans, static_cast<blasint>(n), static_cast<blasint>(k), 1, a.data,
              static_cast<blasint>(a.pitch), 0, c.data, static_cast<blasint>(c.pitch));

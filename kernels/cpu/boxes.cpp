@@ -34,8 +34,8 @@ template <class T> struct Workshop {
                 const int64_t points = find_runs(grid, of, point);
                 for (int64_t band = 0; band < bands.size(); band++)
                     gather(static_cast<const T *>(task.x) + (bands.begin + band) * grid.points(), band, points);
-                multiply<Real>(true, functions, bands.size() * PARTS, points, 1,
-                               values_of(task, of, {function, function + functions}, {point, point + points}),
+                multiply<Real>(functions, bands.size() * PARTS, points, 1,
+                               values_of(task, of, {function, function + functions}, {point, point + points}, true),
                                {&on_points[0][0], STRETCH}, 1, {&on_functions[0][0], FUNCTIONS});
             }
             for (int64_t band = 0; band < bands.size(); band++) {
@@ -56,8 +56,8 @@ template <class T> struct Workshop {
             }
             for (int64_t point = 0; point < of.points; point += STRETCH) {
                 const int64_t points = find_runs(grid, of, point);
-                multiply<Real>(false, points, bands.size() * PARTS, functions, 1,
-                               values_of(task, of, {function, function + functions}, {point, point + points}),
+                multiply<Real>(points, bands.size() * PARTS, functions, 1,
+                               values_of(task, of, {function, function + functions}, {point, point + points}, false),
                                {&on_functions[0][0], FUNCTIONS}, 0, {&on_points[0][0], STRETCH});
                 for (int64_t band = 0; band < bands.size(); band++)
                     scatter(band, static_cast<T *>(task.y) + (bands.begin + band) * grid.points());
@@ -80,14 +80,15 @@ private:
     }
 
     // They are copied only if the library's integers cannot reach from one function to the next.
-    Matrix<const Real> values_of(const boxes_task &task, const box &of, Range functions, Range points) {
+    Matrix<const Real> values_of(const boxes_task &task, const box &of, Range functions, Range points,
+                                 bool transposed) {
         const Real *first =
             static_cast<const Real *>(task.values) + of.first_value + functions.begin * of.points + points.begin;
         if (of.points <= INT32_MAX)
-            return {first, of.points};
+            return {first, of.points, transposed};
         for (int64_t m = 0; m < functions.size(); m++)
             std::copy_n(first + m * of.points, points.size(), packed_values[m]);
-        return {&packed_values[0][0], STRETCH};
+        return {&packed_values[0][0], STRETCH, transposed};
     }
 
     // Gives the length of the stretch that begins at `first`.
@@ -130,7 +131,8 @@ int threads_for_boxes(const boxes_task &task, int64_t most) {
 template <class T> gridd_status project_as(kernel_call *call, const boxes_task &task) {
     const BoxGrid grid(task);
     const int64_t groups = divide_up(task.batch, BANDS), items = groups * task.box_count;
-    const int threads = threads_for_boxes(task, items);
+    int threads = threads_for_boxes(task, items);
+    TRY(prepare_blas(call, threads));
     auto *workshops = scratch_for<Workshop<T>>(call, threads);
     if (!workshops)
         return call->error->status;
@@ -145,7 +147,8 @@ template <class T> gridd_status project_as(kernel_call *call, const boxes_task &
 // Boxes overlap, so threads share out the bands.
 template <class T> gridd_status expand_as(kernel_call *call, const boxes_task &task) {
     const BoxGrid grid(task);
-    const int threads = threads_for_boxes(task, task.batch);
+    int threads = threads_for_boxes(task, task.batch);
+    TRY(prepare_blas(call, threads));
     auto *workshops = scratch_for<Workshop<T>>(call, threads);
     if (!workshops)
         return call->error->status;

@@ -14,16 +14,18 @@ constexpr int64_t BLOCK = 256;
 // Operand k for `count` elements of y: where it lies, or else spread out in `buffer`.
 template <class T>
 INLINED inline const T *operand_for(const Combination<T> &plan, int k, int64_t first, int64_t count, T *buffer) {
-    const int step = plan.step(k, first, count);
-    const int64_t at = plan.position(k, first);
-    if (step == 1 && plan.operands[k].is_complex == is_complex<T>)
-        return static_cast<const T *>(plan.operands[k].data) + at;
-    if (step == 0)
-        std::fill_n(buffer, count, plan.load(k, at));
-    for (int64_t i = 0; step == 1 && i < count; i++)
-        buffer[i] = plan.load(k, at + i);
-    for (int64_t i = 0; step < 0 && i < count; i++)
-        buffer[i] = plan.load(k, plan.position(k, first + i));
+    if (plan.step(k, first, count) == 1 && plan.operands[k].is_complex == is_complex<T>)
+        return static_cast<const T *>(plan.operands[k].data) + plan.position(k, first);
+    const Divisor &row = plan.extent[plan.rank - 1];
+    for (int64_t done = 0, left_in_row = row.value - row.divide(first).remainder; done < count;
+         left_in_row = row.value) {
+        const int64_t run = std::min(count - done, left_in_row), at = plan.position(k, first + done);
+        if (plan.operands[k].stride[plan.rank - 1] == 0)
+            std::fill_n(buffer + done, run, plan.load(k, at));
+        for (int64_t i = 0; plan.operands[k].stride[plan.rank - 1] != 0 && i < run; i++)
+            buffer[done + i] = plan.load(k, at + i);
+        done += run;
+    }
     return buffer;
 }
 

@@ -10,6 +10,7 @@ gridd_status scatter(kernel_call *call, const scatter_task *task) noexcept;
 gridd_status settle(kernel_call *call, const settle_task *task) noexcept;
 gridd_status gather(kernel_call *call, const gather_task *task) noexcept;
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point) noexcept;
+gridd_status differences(kernel_call *call, const differences_task *task) noexcept;
 gridd_status regrid(kernel_call *call, const regrid_task *task) noexcept;
 gridd_status convert(kernel_call *call, const convert_task *task) noexcept;
 gridd_status combine(kernel_call *call, const combine_task *task) noexcept;
@@ -22,6 +23,8 @@ gridd_status expand(kernel_call *call, const boxes_task *task) noexcept;
 gridd_status fft(kernel_call *call, const fft_task *task) noexcept;
 gridd_status sine(kernel_call *call, const sine_task *task) noexcept;
 gridd_status divide_by_symbol(kernel_call *call, const symbol_task *task) noexcept;
+
+gridd_status sine_by_matrix(kernel_call *call, const sine_task &task);
 
 // Frees the cached FFT plans, which all the CPU's devices share.
 void forget_plans();

@@ -1,6 +1,7 @@
 // Chooses a stencil's method, and holds the plain one.
 #include "stencil.hpp"
 
+#include "common/differences.hpp"
 #include "primitives.hpp"
 
 namespace kernels::cpu {
@@ -49,6 +50,13 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) noexcept {
         call->method = "rows";
         stencil_by_rows(*call, *task);
     }
+    return GRIDD_OK;
+}
+
+gridd_status differences(kernel_call *call, const differences_task *task) noexcept {
+    const Differences work(*task);
+    call->method = "differences";
+    each_item(work.count(), 256, work);
     return GRIDD_OK;
 }
 

@@ -63,10 +63,11 @@ gridd_status reserve(kernel_call *call, size_t bytes) {
     return granted ? GRIDD_OK : FAIL_FOR_HOST_MEMORY(call->error);
 }
 
-// Each thread may need a buffer as large as the plan's tables.
+// Each thread that has a line of its own may need a buffer for it.
 template <class Make, class Run>
-gridd_status with_plan(kernel_call *call, const PlanKey &key, size_t tables, int threads, Make make, Run run) {
-    TRY(reserve(call, tables / 4 * (4 + threads)));
+gridd_status with_plan(kernel_call *call, const PlanKey &key, size_t tables, int threads, int64_t lines, Make make,
+                       Run run) {
+    TRY(reserve(call, tables * (1 + std::min<int64_t>(threads, lines))));
     std::optional<Plan> plan = plans.take(key);
     if (!plan) {
         const std::scoped_lock lock(planner);
@@ -131,9 +132,10 @@ template <class Real> gridd_status fft_as(kernel_call *call, const fft_task &tas
         else
             Calls::run_complex(plan.*Calls::plan, x, y);
     };
+    const int64_t lines = task.batch * signal_points(task) / *std::max_element(task.n, task.n + task.axes);
     const int threads = threads_for(task.batch * signal_points(task) * int64_t{sizeof(Real)});
-    return with_plan(call, plan_key(task, variant_of(x, y, threads)), table_bytes(task.n, task.axes), threads, make,
-                     run);
+    return with_plan(call, plan_key(task, variant_of(x, y, threads)), table_bytes(task.n, task.axes), threads, lines,
+                     make, run);
 }
 
 } // namespace
@@ -143,6 +145,12 @@ gridd_status fft(kernel_call *call, const fft_task *task) noexcept {
 }
 
 gridd_status sine(kernel_call *call, const sine_task *task) noexcept {
+    constexpr int64_t LONGEST_BY_MATRIX = 384; // FFTW's sine transforms are slow, above all across rows
+    const bool by_matrix =
+        call->level == KERNELS_FASTEST && task->n <= LONGEST_BY_MATRIX && task->outer * task->inner <= INT32_MAX;
+    call->method = by_matrix ? "matrix" : "fft";
+    if (by_matrix)
+        return sine_by_matrix(call, *task);
     auto *x = const_cast<double *>(task->x);
     const auto make = [&] {
         const auto axis = [&](int64_t extent, int64_t in_middle, int64_t in_front) {
@@ -155,10 +163,11 @@ gridd_status sine(kernel_call *call, const sine_task *task) noexcept {
         return Plan{fftw_plan_guru64_r2r(1, &along, 2, others, x, task->y, &kind, FFTW_ESTIMATE), nullptr};
     };
     constexpr int64_t NO_FFT_KIND = -1;
+    const int64_t period = 2 * (task->n + 1);
     const int threads = threads_for(task->outer * task->n * task->inner * int64_t{sizeof *x});
     const PlanKey key = {NO_FFT_KIND, task->outer,    task->n,
                          task->inner, task->to_front, variant_of(x, task->y, threads)};
-    return with_plan(call, key, 2 * table_bytes(&task->n, 1), threads, make,
+    return with_plan(call, key, table_bytes(&period, 1), threads, task->outer * task->inner, make,
                      [&](const Plan &plan) { fftw_execute_r2r(plan.in_double, x, task->y); });
 }
 

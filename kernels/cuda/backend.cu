@@ -36,6 +36,7 @@ backend_calls make_calls() noexcept {
     calls.settle = guarded<settle>;
     calls.gather = guarded<gather>;
     calls.find_stray = guarded<find_stray>;
+    calls.differences = guarded<differences>;
     calls.regrid = guarded<regrid>;
     calls.convert = guarded<convert>;
     calls.combine = guarded<combine>;

@@ -141,6 +141,7 @@ gridd_status stencil(kernel_call *call, const stencil_task *task);
 gridd_status scatter(kernel_call *call, const scatter_task *task);
 gridd_status gather(kernel_call *call, const gather_task *task);
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point);
+gridd_status differences(kernel_call *call, const differences_task *task);
 gridd_status regrid(kernel_call *call, const regrid_task *task);
 gridd_status convert(kernel_call *call, const convert_task *task);
 gridd_status combine(kernel_call *call, const combine_task *task);

@@ -7,16 +7,6 @@ namespace kernels::cuda {
 
 namespace {
 
-struct SineMatrix {
-    int64_t n, pitch;
-    double *entries;
-
-    __device__ void operator()(int64_t at) const {
-        const int64_t period = 2 * (n + 1), product = (at / pitch + 1) * (at % pitch + 1) % period;
-        entries[at] = 2 * turned_by(static_cast<double>(product) / static_cast<double>(period)).im;
-    }
-};
-
 // On tensor cores this takes about as long as a pass or two over the data, and any length suits it.
 gridd_status sine_by_matrix(kernel_call *call, const sine_task &task) {
     const int64_t n = task.n, pitch = divide_up<int64_t>(n, 16) * 16, outer = task.outer, inner = task.inner;

@@ -1,4 +1,6 @@
 // The choice of a stencil's method, and the plain one: a thread for each point, reading through the caches.
+#include "common/differences.hpp"
+#include "launch.cuh"
 #include "stencil.cuh"
 
 namespace kernels::cuda {
@@ -77,6 +79,12 @@ gridd_status stencil(kernel_call *call, const stencil_task *task) {
             TRY(stencil_by_tiles(call, *task, &ran));
         return ran ? GRIDD_OK : stencil_plainly<T>(call, *task);
     });
+}
+
+gridd_status differences(kernel_call *call, const differences_task *task) {
+    const Differences work(*task);
+    call->method = "differences";
+    return each_item(call, "launching differences", work.count(), work);
 }
 
 gridd_status load_stencil(Device &device, error *failure) {

@@ -28,6 +28,20 @@ struct stencil_task {
     void *y;
 };
 
+enum { DIFFERENCES_MAX_LINES = 7, DIFFERENCES_MAX_RADIUS = 8 };
+
+/* y[i] = the sum over lines and j of weight * ((x[i + j offset] - x[i]) + (x[i - j offset] - x[i])), in float64.
+ * Slower than a stencil, but its rounding is in proportion to the differences, not to x. */
+struct differences_task {
+    int64_t batch, n[3];
+    bool periodic[3];
+    int line_count, radius;
+    int8_t offset[DIFFERENCES_MAX_LINES][3]; /* -1, 0 or 1 */
+    double weight[DIFFERENCES_MAX_LINES][DIFFERENCES_MAX_RADIUS];
+    const double *x;
+    double *y;
+};
+
 /* Restriction or interpolation, as the manual defines them. `n` is the coarse grid; the fine one has 2 n points along
  * a periodic axis and 2 n + 1 along any other. An interpolation adds beta * y_in, which may equal `y`. */
 struct regrid_task {

@@ -32,6 +32,12 @@ static inline bool fits_dtype(double number, gridd_dtype dtype) {
     return number >= -largest && number <= largest;
 }
 
+/* Whether it also keeps its digits there. */
+static inline bool is_normal_in(double number, gridd_dtype dtype) {
+    const double least = dtype_is_single(dtype) ? FLT_MIN : DBL_MIN;
+    return fits_dtype(number, dtype) && (number >= least || number <= -least);
+}
+
 /* The floating types of the same precision. */
 static inline gridd_dtype real_dtype(gridd_dtype dtype) {
     return dtype_is_single(dtype) ? GRIDD_F32 : GRIDD_F64;

@@ -13,7 +13,7 @@ enum { DAMAGED_RANGES = 8 }; /* beyond that many, the two closest count as one, 
 
 struct damage {
     int count;
-    struct byte_range at[DAMAGED_RANGES + 1]; /* apart, in rising order */
+    struct byte_range at[DAMAGED_RANGES + 2]; /* apart, in rising order */
 };
 
 bool damage_touches(const struct damage *damage, struct byte_range range);

@@ -244,9 +244,11 @@ gridd_status job_launch(struct session *session, const struct job *job, enum job
         if (job->inputs[i] && !job->op->inputs[i].unread)
             TRY(array_check_readable(session, resident_of(job->inputs[i]), job->op->inputs[i].name));
     const struct resident *steering = job_steering_input(job);
-    if (steering && steering->storage->version != job->steering_version)
+    if (steering && setting != JOB_ALONE &&
+        (steering->storage->exported || steering->storage->version != job->steering_version))
         return FAIL(&session->error, GRIDD_ESTALE,
-                    "an input that decides the job's shape was written after the recording; record the program again");
+                    "an input that decides the job's shape was written after the recording, or is exported; keep it in "
+                    "an array of its own, and record the program again");
     struct run run = {*job, session, setting, NULL, NULL};
     run.job.call = session->lanes.call[LANE_WORK];
     run.job.call.scratch = take_scratch;
@@ -256,9 +258,13 @@ gridd_status job_launch(struct session *session, const struct job *job, enum job
     run.job.host_blocks = NULL;
     const gridd_status status = job->op->run(&run.job);
 
-    for (int i = 0; i < OP_MAX_OUTPUTS && setting != JOB_IN_GRAPH; i++)
-        if (job->outputs[i].array && (status == GRIDD_OK || run.job.writing))
-            array_set_spoiled(resident_of(job->outputs[i].array), status != GRIDD_OK);
+    for (int i = 0; i < OP_MAX_OUTPUTS && setting != JOB_IN_GRAPH; i++) {
+        struct resident *output = resident_of(job->outputs[i].array);
+        if (!output || (status != GRIDD_OK && !run.job.writing))
+            continue;
+        array_set_spoiled(output, status != GRIDD_OK);
+        output->storage->version = ++session->writes; /* now, as a program's next job may go by it */
+    }
     return_all(&run, &run.scratch);
     return_all(&run, &run.workspace);
     job_release(&run.job);

@@ -10,7 +10,7 @@
     X(density) X(overlap) X(rotate) X(project) X(expand) \
     X(scatter) X(gather) \
     X(fill) X(copy) X(combine) X(multiply) X(divide) X(conjugate) X(real_part) X(imag_part) X(modulus) \
-    X(sum) X(vdot) X(min) X(max) X(norm) X(fft) X(ifft) X(rfft) X(irfft)
+    X(sum) X(vdot) X(min) X(max) X(norm) X(fftn) X(ifftn) X(rfftn) X(irfftn)
 // clang-format on
 
 #define DECLARE(name) extern const struct op op_##name;

@@ -75,7 +75,7 @@ def test_combinations_broadcast(device, rng, dtype, shape):
         params = {name: random_number(rng, dtype) for name in ["alpha", "offset", "beta"][: 2 + ("x2" in names)]}
         expected = params["alpha"] * inputs.get("a", 1) * inputs["x"] + params["offset"]
         expected = np.asarray(expected + params.get("beta", 0) * inputs.get("b", 1) * inputs.get("x2", 0))
-        y = device.job("combine", inputs, params)
+        y = device.job("combine", inputs, params | {"dtype": dtype})
         assert y.dtype == expected.dtype
         np.testing.assert_allclose(y, expected, rtol=0, atol=200 * np.finfo(dtype).eps, strict=True)
 
@@ -107,7 +107,7 @@ each_reduction = pytest.mark.parametrize(("shape", "axes"), REDUCED)
 
 
 def last_axes(axes):
-    return ({"axes": axes}, tuple(range(-axes, 0))) if axes else ({}, None)
+    return ({"last_axes": axes}, tuple(range(-axes, 0))) if axes else ({}, None)
 
 
 @each_float
@@ -142,17 +142,17 @@ def test_extremes_and_sums_of_integers(device, rng, dtype, shape, axes):
 def test_nan_reaches_its_own_row(device, rng, op, params):
     x = rng.standard_normal((4, 30011))
     x[0, 0] = x[1, 17777] = x[3, -1] = np.nan
-    assert np.isnan(device.job(op, {"x": x}, params | {"axes": 1})).tolist() == [True, True, False, True]
+    assert np.isnan(device.job(op, {"x": x}, params | {"last_axes": 1})).tolist() == [True, True, False, True]
 
 
 def test_a_sum_has_the_same_bits_in_any_batch(device, rng):
     x = random_array(rng, (3, 100003), "complex128")
-    assert_same(device.job("sum", {"x": x}, {"axes": 1})[1], device.job("sum", {"x": x[1]}, {})[()])
+    assert_same(device.job("sum", {"x": x}, {"last_axes": 1})[1], device.job("sum", {"x": x[1]}, {})[()])
 
 
 def test_reductions_of_nothing(device):
-    assert_same(device.job("norm", {"x": np.zeros((2, 0))}, {"axes": 1}), np.zeros(2))
-    assert_same(device.job("max", {"x": np.zeros((0, 2))}, {"axes": 1}), np.zeros(0))
+    assert_same(device.job("norm", {"x": np.zeros((2, 0))}, {"last_axes": 1}), np.zeros(2))
+    assert_same(device.job("max", {"x": np.zeros((0, 2))}, {"last_axes": 1}), np.zeros(0))
 
 
 @each_float
@@ -170,23 +170,23 @@ def test_reductions_of_nothing(device):
 )
 def test_fourier_transforms(device, rng, dtype, shape, axes):
     def check(op, x, expected, **more):
-        y = device.job(op, {"x": x}, {"axes": axes, "norm": norm} | more)
+        y = device.job(op, {"x": x}, {"last_axes": axes, "norm": norm} | more)
         assert real_type(y.dtype) == real_type(dtype)
         assert y.dtype.kind == expected.dtype.kind
         assert_close(y, expected, tolerance(dtype))
 
     x, norm = random_array(rng, shape, dtype), pick(rng, ["backward", "ortho", "forward"])
     wide, options = x.astype(np.result_type(dtype, float)), {"axes": range(-axes, 0), "norm": norm}
-    check("fft", x, np.fft.fftn(wide, **options))
-    check("ifft", x, np.fft.ifftn(wide, **options))
-    check("rfft", x.real, np.fft.rfftn(wide.real, **options))
+    check("fftn", x, np.fft.fftn(wide, **options))
+    check("ifftn", x, np.fft.ifftn(wide, **options))
+    check("rfftn", x.real, np.fft.rfftn(wide.real, **options))
     odd = 2 * shape[-1] - 1  # x is no spectrum of real data, which NumPy has a rule for
-    check("irfft", x, np.fft.irfftn(wide, (*shape[-axes:-1], odd), **options), length=odd)
+    check("irfftn", x, np.fft.irfftn(wide, (*shape[-axes:-1], odd), **options), length=odd)
     if odd > 1:
-        check("irfft", x, np.fft.irfftn(wide, **options))
+        check("irfftn", x, np.fft.irfftn(wide, **options))
 
 
 def test_more_transforms_than_there_are_kept_plans(device, rng):
     for n in [*range(1, 40), 1]:
         x = random_array(rng, n, complex)
-        assert_close(device.job("fft", {"x": x}, {"axes": 1}), np.fft.fft(x), 1e-14)
+        assert_close(device.job("fftn", {"x": x}, {"last_axes": 1}), np.fft.fft(x), 1e-14)

@@ -40,6 +40,11 @@ def test_overlap(device, rng, dtype, rows, columns, grid):
     np.testing.assert_array_equal(y, y.conj().T)
 
 
+def test_a_long_overlap_in_single_precision_keeps_its_digits(device):
+    x = np.full((2, 150, 150, 150), 0.1, np.float32)
+    np.testing.assert_allclose(device.job("overlap", {"x": x}, {"cell": np.eye(3)}), 0.01, rtol=1e-5)
+
+
 @pytest.mark.parametrize(("first", "second"), [((), ()), ((2, 3), ()), ((2,), (3, 2))])
 def test_overlap_has_the_axes_of_both_batches(device, rng, first, second):
     inputs = {"x": random_array(rng, (*first, 2, 3, 4), complex), "x2": random_array(rng, (*second, 2, 3, 4), complex)}

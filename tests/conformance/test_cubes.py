@@ -251,7 +251,7 @@ def test_an_operation_without_a_cell_passes_the_files_on_unless_the_grid_changes
     (gridctl.folder / "in.cube").write_text(CUBE)
     gridctl("multiply", "in.cube", "in.cube", "-o", "out.cube")
     assert_lattice(with_ase(gridctl.folder / "out.cube"), ORIGIN, STEPS)
-    assert "no grid" in gridctl.refuses("rfft", "in.cube", "--part", "abs", "-o", "half.cube")
+    assert "no grid" in gridctl.refuses("rfftn", "in.cube", "--part", "abs", "-o", "half.cube")
 
 
 def test_an_operation_without_a_cell_can_give_the_file_one(gridctl):

@@ -67,6 +67,25 @@ def test_a_long_axis_between_walls(device, rng, axis, wall):
     assert_close(device.job("poisson", {"x": x}, params), expected, 1e-9)
 
 
+@pytest.mark.parametrize(("points", "thinness"), [(200, 1000), (2000, 30), (30000, 1)])
+def test_long_thin_cells_keep_the_promise(device, points, thinness):
+    """The charge is even across the periodic axes, and is found in extended precision."""
+    z = np.linspace(0, 1, points + 2, dtype=np.longdouble)[1:-1]
+    y = np.sin(np.pi * z) ** 4 * (1 + z)
+    padded, weights = np.pad(y, 2), {1: np.longdouble(4) / 3, 2: np.longdouble(-1) / 12}
+    s_y = sum(w * ((np.roll(padded, j) - padded) + (np.roll(padded, -j) - padded)) for j, w in weights.items())
+    x = np.broadcast_to((s_y[2:-2] / (-4 * np.pi)).astype(float), (3, 4, points))
+    params = {"cell": np.diag([3 / thinness, 4.2 / thinness, points + 1]), "radius": 2, "wall": "zero"}
+    found = device.job("poisson", {"x": x}, params | {"boundary": ["periodic", "periodic", "zero"]})
+    assert_close(found, np.broadcast_to(y.astype(float), x.shape), 1e-9)
+
+
+def test_an_ill_conditioned_skew_cell(device, rng):
+    params = {"cell": [[2e-3, 0, 0], [1e-3, 2e-3, 0], [0, 0, 9]], "boundary": ["periodic", "periodic", "zero"]}
+    expected, x = known_solution(rng, (2, 2, 3, 8), params | {"wall": "zero"})
+    assert_close(device.job("poisson", {"x": x}, params | {"wall": "zero"}), expected, 1e-8)
+
+
 def test_float32_keeps_its_promise_under_a_large_mean(device, rng):
     x = 1000 + random_array(rng, (1, 1, 600), "float32")
     params = {"cell": np.diag([1, 1, 600])}

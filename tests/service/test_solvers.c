@@ -62,6 +62,18 @@ static void a_program_follows_its_values_but_refuses_new_boxes(void **state) {
     assert_values(g, y, 2, -2);
 }
 
+static void a_program_may_not_write_its_own_boxes(void **state) {
+    gridd *g = *state;
+    const struct projection of = put_projection(g);
+    gridd_copy_options into = gridd_copy_defaults();
+    into.out = of.boxes;
+    gridd_begin_program(g);
+    gridd_copy(g, gridd_put(g, one_function, GRIDD_I32, GRIDD_SHAPE(1, 7)), &into);
+    project(g, of);
+    gridd_repeat(g, gridd_end_program(g), 3);
+    assert_wait_fails(g, GRIDD_ESTALE, "after 0 of 3 rounds, at step 2 (project)");
+}
+
 /* Some of these cannot be captured as a graph, and must then be launched one by one. */
 static void a_program_may_hold_any_operation(void **state) {
     gridd *g = *state;
@@ -71,7 +83,7 @@ static void a_program_may_hold_any_operation(void **state) {
     for (int kind = 0; kind < 4; kind++) {
         gridd_begin_program(g);
         const gridd_array y = kind == 0   ? gridd_restrict(g, gridd_interpolate(g, x, NULL), NULL)
-                              : kind == 1 ? gridd_irfft(g, gridd_rfft(g, x, NULL), NULL)
+                              : kind == 1 ? gridd_irfftn(g, gridd_rfftn(g, x, NULL), NULL)
                               : kind == 2 ? gridd_overlap(g, x, cell, NULL)
                                           : gridd_fill(g, gridd_poisson(g, x, cell, NULL), NULL);
         gridd_combine(g, gridd_sum(g, y, NULL), &add);
@@ -114,6 +126,7 @@ int main(void) {
         over_ipc(a_job_sees_the_boxes_as_they_are_at_its_turn),
         over_ipc(views_of_one_table_are_told_apart),
         over_ipc(a_program_follows_its_values_but_refuses_new_boxes),
+        over_ipc(a_program_may_not_write_its_own_boxes),
         over_ipc(a_program_may_hold_any_operation),
         over_ipc(a_failed_iteration_leaves_its_output_whole),
         over_ipc(endless_sweeps_can_be_cancelled_and_their_output_filled_again),

@@ -116,7 +116,7 @@ static void damage_covers_what_was_spoiled_and_little_else(void **state) {
             damage_set(&damage, (struct byte_range){begin, end}, spoils);
             memset(spoiled + begin, spoils, end - begin);
             for (size_t i = 0; i < BYTES; i++)
-                if (spoiled[i] || step < DAMAGED_RANGES / 2)
+                if (spoiled[i] || step < DAMAGED_RANGES / 2 || (i >= begin && i < end))
                     assert_int_equal(damage_touches(&damage, (struct byte_range){i, i + 1}), spoiled[i]);
         }
         damage_set(&damage, (struct byte_range){0, BYTES}, false);

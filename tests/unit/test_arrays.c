@@ -65,7 +65,7 @@ static void reductions_of_short_and_long_rows(void **state) {
         if (is_integer(dtype) ? op > 2 : is_complex(dtype) && (op == 1 || op == 2))
             continue;
         struct op_case test = case_of(ops[op], dtype, GRIDD_SHAPE(3 + 900 / length, length));
-        add_number(&test, "axes", 1);
+        add_number(&test, "last_axes", 1);
         if (op == 3)
             add_input(&test, "x2", dtype, test.inputs[0].shape);
         if (op > 3)
@@ -77,12 +77,12 @@ static void reductions_of_short_and_long_rows(void **state) {
 
 static void fourier_transforms_leave_their_input(void **state) {
     (void)state;
-    const char *const ops[] = {"fft", "ifft", "rfft", "irfft"};
+    const char *const ops[] = {"fftn", "ifftn", "rfftn", "irfftn"};
     const gridd_shape shapes[] = {GRIDD_SHAPE(5, 3, 5, 7), GRIDD_SHAPE(3, 16, 12, 32)};
     for (size_t i = 0; i < COUNT_OF(shapes) * 4 * 4; i++) {
         const gridd_dtype dtype = i % 4 == 2 ? real_dtype(FLOATING_DTYPES[i / 4 % 4]) : FLOATING_DTYPES[i / 4 % 4];
         struct op_case test = case_of(ops[i % 4], dtype, shapes[i / 16]);
-        add_number(&test, "axes", (double)(1 + i / 4 % 3));
+        add_number(&test, "last_axes", (double)(1 + i / 4 % 3));
         test.in_place = i % 4 < 2 && is_complex(dtype) ? "x" : NULL;
         check_op(&test);
     }

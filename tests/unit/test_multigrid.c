@@ -78,7 +78,11 @@ static void poisson_between_all_walls(void **state) {
         test.tolerance = dtype == GRIDD_F32 ? 1e-6 : 1e-10; /* an iteration may stop a step apart */
         check_op(&test);
     }
-    assert_methods_reached(on_gpu ? (const char *const[]){"matrix", "fft", NULL} : (const char *const[]){NULL});
+    struct op_case long_axis = case_on("poisson", GRIDD_F64, (struct size){2, {2, 3, 1500}}, 4);
+    add_text(&long_axis, "wall", "zero");
+    long_axis.tolerance = 1e-10;
+    check_op(&long_axis);
+    assert_methods_reached((const char *const[]){"matrix", "fft", "differences", NULL});
 }
 
 int test_multigrid(void) {

@@ -61,7 +61,7 @@ static gridd_array submit(gridd *g, const void *workload, const struct input *in
     gridd_vdot_options vdot = gridd_vdot_defaults();
     combine.x2 = other;
     combine.b = inputs[2].array;
-    norm.axes = vdot.axes = 3;
+    norm.last_axes = vdot.last_axes = 3;
     switch (((const struct workload *)workload)->operation) {
     case COPY:
         return gridd_copy(g, x, NULL);

@@ -107,7 +107,7 @@ static double correct(const struct blocks *basis, const struct blocks *h_basis, 
     gridd_free(g, residual.b);
 
     gridd_norm_options of_each = gridd_norm_defaults();
-    of_each.axes = 3;
+    of_each.last_axes = 3;
     const gridd_array norms = gridd_norm(g, residual.out, &of_each);
     double largest = 0;
     fetch(gridd_max(g, norms, NULL), &largest, sizeof largest);

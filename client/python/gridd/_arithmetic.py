@@ -131,11 +131,9 @@ def reduce(x: Array, op: str, axis: int | Sequence[int] | None, out: Any, keepdi
         raise ArgumentError(
             f"axis is {axis}, but a resident array is reduced over its last axes only, such as -1 or (-3, -2, -1)"
         )
-    if x.ndim and not axes:
-        x = x.reshape(*x.shape, 1)
     if keepdims and out is not None:
         raise ArgumentError("give either keepdims or out")
-    result: Array = getattr(x._connection, op)(x, axes=len(axes) or min(x.ndim, 1) or None, out=out)
+    result: Array = getattr(x._connection, op)(x, last_axes=len(axes), out=out)
     return result.reshape(result.shape + (1,) * len(axes)) if keepdims else result
 
 

@@ -6,6 +6,10 @@ static const struct op_param alpha = {"alpha", "scales a * x", PARAM_COMPLEX, .f
 static const struct op_param beta = {"beta", "scales b * x2", PARAM_COMPLEX, .fallback = 1};
 static const struct op_param offset = {"offset", "is added to every element", PARAM_COMPLEX, .fallback = 0};
 
+static const struct op_param dtype = {
+    "dtype", "of y, in the precision of x; by default complex only if an input is", PARAM_CHOICE, PARAM_OPTIONAL,
+    .choices = (const char *const[]){"float32", "float64", "complex64", "complex128", NULL}};
+
 struct plan {
     const char *inputs[OPERAND_COUNT]; /* the name of each operand */
     struct combine_task task;
@@ -67,6 +71,21 @@ static struct complex_number number_or(const struct job *job, const char *name, 
     return value->complexes ? value->complexes[0] : (struct complex_number){fallback, 0};
 }
 
+/* The type never follows a coefficient's value, or a job that serves one phase would be refused for another. */
+static gridd_status check_dtype(struct job *job, struct combine_task *task) {
+    const gridd_dtype widest = complex_dtype(task->dtype);
+    const gridd_dtype wanted =
+        job_param(job, "dtype")->given ? (gridd_dtype)(GRIDD_F32 + job_integer(job, "dtype")) : task->dtype;
+    if (wanted != task->dtype && wanted != widest)
+        return REFUSE(job, "dtype is %s, but the inputs give %s; cast the result with copy", gridd_dtype_name(wanted),
+                      gridd_dtype_name(task->dtype));
+    task->dtype = wanted;
+    if (wanted == widest || (task->alpha.im == 0 && task->beta.im == 0 && task->offset.im == 0))
+        return GRIDD_OK;
+    return REFUSE(job, "%s is complex but the inputs are real; set dtype to %s",
+                  task->alpha.im != 0 ? "alpha" : (task->beta.im != 0 ? "beta" : "offset"), gridd_dtype_name(widest));
+}
+
 static gridd_status check_operands(struct job *job, struct plan given) {
     struct plan *plan = job->plan = job_allocate(job, sizeof *plan);
     if (!plan)
@@ -77,7 +96,7 @@ static gridd_status check_operands(struct job *job, struct plan given) {
     task->beta = number_or(job, "beta", 1);
     task->offset = number_or(job, "offset", 0);
     const gridd_dtype real = real_dtype(job_input(job, "x")->dtype);
-    bool is_complex = task->alpha.im != 0 || task->beta.im != 0 || task->offset.im != 0;
+    bool is_complex = false;
     gridd_shape shape = {0};
     for (int k = 0; k < OPERAND_COUNT; k++) {
         const struct array *input = job_input(job, plan->inputs[k]);
@@ -93,6 +112,7 @@ static gridd_status check_operands(struct job *job, struct plan given) {
         TRY(broadcast(job, plan->inputs[k], &input->shape, &shape));
     }
     task->dtype = is_complex ? complex_dtype(real) : real;
+    TRY(check_dtype(job, task));
     if (gridd_array_bytes(task->dtype, &shape) > 0)
         lay_out(job, &shape, plan);
     job_declare_output(job, "y", task->dtype, &shape);
@@ -137,7 +157,7 @@ static gridd_status run(struct job *job) {
 #define OUTPUTS                                                                                                        \
     {                                                                                                                  \
         {                                                                                                              \
-            "y", "complex if anything else is", .may_replace_any = true                                                \
+            "y", "complex if an input is", .may_replace_any = true                                                     \
         }                                                                                                              \
     }
 
@@ -149,7 +169,7 @@ const struct op op_combine = {
                {.name = "a", .doc = "factors of x, such as one for each grid: [B, 1, 1, 1]", .dtypes = FLOATS},
                {.name = "b", .doc = "factors of x2", .dtypes = FLOATS}},
     .outputs = OUTPUTS,
-    .params = {&alpha, &beta, &offset},
+    .params = {&alpha, &beta, &offset, &dtype},
     .check = check_combine,
     .run = run,
 };

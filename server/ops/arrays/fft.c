@@ -1,4 +1,4 @@
-/* fft, ifft, rfft and irfft over the last axes, with the signs, scales and layouts of NumPy's. */
+/* fftn, ifftn, rfftn and irfftn over the last axes, with the signs, scales and layouts of NumPy's. */
 #include "ops/words.h"
 #include "steps.h"
 
@@ -8,8 +8,8 @@
 enum { BACKWARD, ORTHO, FORWARD };
 enum { EFFORT = 3 };
 
-static const struct op_param axes = {
-    "axes", "how many of the last axes to transform", PARAM_INT, .fallback = 3, .min = 1, .max = 3};
+static const struct op_param last_axes = {
+    "last_axes", "how many of the last axes to transform", PARAM_INT, .fallback = 3, .min = 1, .max = 3};
 
 static const struct op_param norm = {"norm", "which direction is divided by the number of points; ortho shares it out",
                                      PARAM_CHOICE, .fallback = BACKWARD,
@@ -37,9 +37,10 @@ static gridd_status real_length(struct job *job, int64_t entries, int64_t *point
 
 static gridd_status check_as(struct job *job, enum fft_kind kind) {
     const struct array *x = job_input(job, "x");
-    const int count = (int)job_integer(job, "axes"), rank = x->shape.rank;
+    const int count = (int)job_integer(job, "last_axes"), rank = x->shape.rank;
     if (count > rank)
-        return REFUSE(job, "axes is %d, but x has shape %s; set axes to %d", count, shape_words(&x->shape).text, rank);
+        return REFUSE(job, "last_axes is %d, but x has shape %s; set last_axes to %d", count,
+                      shape_words(&x->shape).text, rank);
     const gridd_shape batch = shape_slice(&x->shape, 0, rank - count), one = shape_slice(&x->shape, rank - count, rank);
     struct plan *plan = job->plan = job_allocate(job, sizeof *plan);
     if (!plan)
@@ -122,42 +123,42 @@ static gridd_status run(struct job *job) {
     }
 #define COMPLEX_OUTPUTS {{"y", "complex, of the shape and precision of x", .may_replace = "x"}}
 
-const struct op op_fft = {
-    .name = "fft",
+const struct op op_fftn = {
+    .name = "fftn",
     .summary = "the discrete Fourier transform over the last 1 to 3 axes",
     .inputs = INPUTS(FLOATS),
     .outputs = COMPLEX_OUTPUTS,
-    .params = {&axes, &norm},
+    .params = {&last_axes, &norm},
     .check = check_fft,
     .run = run,
 };
 
-const struct op op_ifft = {
-    .name = "ifft",
-    .summary = "the inverse of fft",
+const struct op op_ifftn = {
+    .name = "ifftn",
+    .summary = "the inverse of fftn",
     .inputs = INPUTS(FLOATS),
     .outputs = COMPLEX_OUTPUTS,
-    .params = {&axes, &norm},
+    .params = {&last_axes, &norm},
     .check = check_ifft,
     .run = run,
 };
 
-const struct op op_rfft = {
-    .name = "rfft",
-    .summary = "fft of real data, without the negative frequencies of the last axis",
+const struct op op_rfftn = {
+    .name = "rfftn",
+    .summary = "fftn of real data, without the negative frequencies of the last axis",
     .inputs = INPUTS(REALS),
     .outputs = {{.name = "y", .doc = "complex, with n / 2 + 1 entries for the n of the last axis"}},
-    .params = {&axes, &norm},
+    .params = {&last_axes, &norm},
     .check = check_rfft,
     .run = run,
 };
 
-const struct op op_irfft = {
-    .name = "irfft",
-    .summary = "the inverse of rfft",
+const struct op op_irfftn = {
+    .name = "irfftn",
+    .summary = "the inverse of rfftn",
     .inputs = INPUTS(FLOATS),
     .outputs = {{.name = "y", .doc = "real, in the precision of x"}},
-    .params = {&axes, &norm, &length},
+    .params = {&last_axes, &norm, &length},
     .check = check_irfft,
     .run = run,
 };

@@ -5,17 +5,18 @@
 
 #include <math.h>
 
-static const struct op_param axes = {"axes",    "how many of the last axes to reduce: 3 for each grid; by default all",
-                                     PARAM_INT, PARAM_OPTIONAL,
-                                     .min = 1,  .max = GRIDD_MAX_RANK};
+static const struct op_param last_axes = {
+    "last_axes", "how many of the last axes to reduce: 3 for each grid; by default all",
+    PARAM_INT,   PARAM_OPTIONAL,
+    .min = 0,    .max = GRIDD_MAX_RANK};
 
 static const struct op_param order = {"order", "1, 2 or inf", PARAM_NUMBER, .fallback = 2};
 
 static gridd_status check_as(struct job *job, enum summary summary, gridd_dtype result) {
     const struct array *x = job_input(job, "x");
-    const int reduced = job_param(job, "axes")->given ? (int)job_integer(job, "axes") : x->shape.rank;
+    const int reduced = job_param(job, "last_axes")->given ? (int)job_integer(job, "last_axes") : x->shape.rank;
     if (reduced > x->shape.rank)
-        return REFUSE(job, "axes is %d, but x has shape %s", reduced, shape_words(&x->shape).text);
+        return REFUSE(job, "last_axes is %d, but x has shape %s", reduced, shape_words(&x->shape).text);
     struct reduce_task *task = job->plan = job_allocate(job, sizeof *task);
     if (!task)
         return GRIDD_ENOMEM;
@@ -87,7 +88,7 @@ const struct op op_sum = {
     .summary = "the sum of x, whole or over its last axes",
     .inputs = {INPUT(INTEGERS | FLOATS)},
     .outputs = OUTPUTS("in its dtype; int64 for integers"),
-    .params = {&axes},
+    .params = {&last_axes},
     .check = check_sum,
     .run = run,
 };
@@ -97,7 +98,7 @@ const struct op op_vdot = {
     .summary = "the dot product, the sum of conj(x) * x2, whole or over the last axes",
     .inputs = {INPUT(FLOATS), {"x2", "of the shape and dtype of x", FLOATS, .required = true, .dtype_of = "x"}},
     .outputs = OUTPUTS("in its dtype"),
-    .params = {&axes},
+    .params = {&last_axes},
     .check = check_vdot,
     .run = run,
 };
@@ -107,7 +108,7 @@ const struct op op_min = {
     .summary = "the least element of x, whole or over its last axes",
     .inputs = {INPUT(INTEGERS | REALS)},
     .outputs = OUTPUTS("in its dtype"),
-    .params = {&axes},
+    .params = {&last_axes},
     .check = check_min,
     .run = run,
 };
@@ -117,7 +118,7 @@ const struct op op_max = {
     .summary = "the greatest element of x, whole or over its last axes",
     .inputs = {INPUT(INTEGERS | REALS)},
     .outputs = OUTPUTS("in its dtype"),
-    .params = {&axes},
+    .params = {&last_axes},
     .check = check_max,
     .run = run,
 };
@@ -127,7 +128,7 @@ const struct op op_norm = {
     .summary = "the 1, 2 or infinity norm of the elements of x, whole or over its last axes",
     .inputs = {INPUT(FLOATS)},
     .outputs = OUTPUTS("real"),
-    .params = {&order, &axes},
+    .params = {&order, &last_axes},
     .check = check_norm,
     .run = run,
 };

@@ -57,8 +57,22 @@ static gridd_status check_forms(struct job *job, const struct grid *grid, gridd_
     return job_expect_layout(job, "values", real_dtype(dtype), &flat, "to go with x");
 }
 
+/* As the elements that could be copied meanwhile. */
+static int64_t work_per_grid(const struct boxes_task *task) {
+    enum { FUNCTIONS_PER_PASS = 16, LEAST_POINTS = 256 };
+    int64_t work = 0;
+    for (const struct box *box = task->boxes; box < task->boxes + task->box_count; box++)
+        work += (box->points + LEAST_POINTS) * (1 + box->count / FUNCTIONS_PER_PASS);
+    return work;
+}
+
+int64_t boxes_piece(const struct job *job, const struct array *grids) {
+    const size_t bytes = (size_t)(work_per_grid(job->plan) / job->effort) * gridd_dtype_bytes(grids->dtype);
+    return job_piece(job, batch_size(grids), bytes > grid_bytes(grids) ? bytes : grid_bytes(grids));
+}
+
 gridd_status boxes_plan(struct job *job, const struct grid *grid, gridd_dtype dtype) {
-    enum { FUNCTIONS_PER_PASS = 16, MOST_EFFORT = 1 << 10 };
+    enum { MOST_EFFORT = 1 << 10 };
     TRY(check_forms(job, grid, dtype));
     const struct array *table = job_input(job, "boxes");
     const int64_t count = table->shape.extent[0], given = job_input(job, "values")->shape.extent[0];
@@ -82,7 +96,7 @@ gridd_status boxes_plan(struct job *job, const struct grid *grid, gridd_dtype dt
                       "values has %" PRId64 " entries, but boxes take %" PRId64
                       ": count * size0 * size1 * size2 for each row",
                       given, used);
-    const int64_t passes = given / grid_points(grid) / FUNCTIONS_PER_PASS;
+    const int64_t passes = work_per_grid(task) / grid_points(grid);
     job->effort = 1 + (passes < MOST_EFFORT ? (int)passes : MOST_EFFORT);
     return GRIDD_OK;
 }

@@ -16,6 +16,9 @@
 /* Checks those two inputs, and makes job->plan a boxes_task without arrays or batch. */
 gridd_status boxes_plan(struct job *job, const struct grid *grid, gridd_dtype dtype);
 
+/* How many of the `grids` to take between two yields. */
+int64_t boxes_piece(const struct job *job, const struct array *grids);
+
 /* Fills in the task's index. */
 gridd_status boxes_index(struct job *job, struct boxes_task *task);
 

@@ -46,7 +46,7 @@ static gridd_status run(struct job *job) {
     struct boxes_task task = *(const struct boxes_task *)job->plan;
     const struct array *y = job_output(job, "y");
     task.values = job_input(job, "values")->data;
-    return job_in_pieces(job, batch_size(y), batch_piece(job, y), run_piece, &task);
+    return job_in_pieces(job, batch_size(y), boxes_piece(job, y), run_piece, &task);
 }
 
 const struct op op_expand = {

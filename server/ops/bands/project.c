@@ -25,7 +25,7 @@ static gridd_status run(struct job *job) {
     struct boxes_task task = *(const struct boxes_task *)job->plan;
     const struct array *x = job_input(job, "x");
     task.values = job_input(job, "values")->data;
-    return task.functions > 0 ? job_in_pieces(job, batch_size(x), batch_piece(job, x), run_piece, &task) : GRIDD_OK;
+    return task.functions > 0 ? job_in_pieces(job, batch_size(x), boxes_piece(job, x), run_piece, &task) : GRIDD_OK;
 }
 
 const struct op op_project = {

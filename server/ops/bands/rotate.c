@@ -18,15 +18,15 @@ static gridd_status check(struct job *job) {
     struct grid grid = {0};
     TRY(grid_from_job(job, x, &grid));
     TRY(param_expect_real(job, "alpha", x->dtype));
+    const struct complex_number scale = job_param(job, "alpha")->complexes[0];
+    if (!fits_dtype(scale.re, x->dtype) || !fits_dtype(scale.im, x->dtype))
+        return REFUSE(job, "alpha is too large for dtype %s", gridd_dtype_name(x->dtype));
     struct rotate_task *task = job->plan = job_allocate(job, sizeof *task);
     if (!task)
         return GRIDD_ENOMEM;
-    *task = (struct rotate_task){x->dtype,
-                                 matrix->shape.extent[0],
-                                 x->shape.extent[0],
-                                 .stride = grid_points(&grid),
-                                 .alpha = job_param(job, "alpha")->complexes[0],
-                                 .beta = accumulation_beta(job)};
+    *task = (struct rotate_task){x->dtype,           matrix->shape.extent[0],
+                                 x->shape.extent[0], .stride = grid_points(&grid),
+                                 .alpha = scale,     .beta = accumulation_beta(job)};
     TRY(product_check(job, task->rows, task->columns, task->stride));
     gridd_shape result = x->shape;
     result.extent[0] = task->rows;

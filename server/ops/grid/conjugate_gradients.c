@@ -111,12 +111,23 @@ static gridd_status review(struct iteration *it, int64_t *open) {
     return GRIDD_OK;
 }
 
+static gridd_status apply_operator(const struct iteration *it, const double *x, double *y) {
+    if (!it->differences) {
+        const struct stencil_task task = terms_task(it->terms, GRIDD_F64, it->grids, x, y);
+        return it->job->kernels->stencil(&it->job->call, &task);
+    }
+    struct differences_task task = *it->differences;
+    task.batch = it->grids;
+    task.x = x;
+    task.y = y;
+    return it->job->kernels->differences(&it->job->call, &task);
+}
+
 static gridd_status advance(struct iteration *it) {
     double *image = it->correction; /* of the direction under S, once the correction has gone into that */
-    const struct stencil_task stencil = terms_task(it->terms, GRIDD_F64, it->grids, it->direction, image);
     TRY(send_factors(it));
     TRY(add_multiples(it, 1, it->direction, it->correction, it->direction));
-    TRY(it->job->kernels->stencil(&it->job->call, &stencil));
+    TRY(apply_operator(it, it->direction, image));
     TRY(summarise(it, SUMMARY_DOT, it->direction, image, 0));
     TRY(fetch_numbers(it, 1));
     for (int64_t grid = 0; grid < it->grids; grid++)

@@ -11,6 +11,7 @@ enum { ITERATION_MOST_GRIDS = 1 << 16 };
 struct iteration {
     /* Set by the caller. */
     const struct stencil_plan *terms;
+    const struct differences_task *differences; /* the same operator, if it is to be applied that way */
     const struct spectral_solver *preconditioner;
     double factor;
     double tolerance; /* of the preconditioned residual, which estimates the error, relative to y */

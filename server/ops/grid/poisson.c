@@ -2,6 +2,7 @@
 #include "apply.h"
 #include "conjugate_gradients.h"
 #include "ops/arrays/steps.h"
+#include "vectors.h"
 
 #include <math.h>
 
@@ -18,7 +19,8 @@ static const struct op_param max_iterations = {"max_iterations", "after which th
 
 struct plan {
     struct spectral_plan spectral;
-    const struct stencil_plan *terms; /* S / D, if the job iterates */
+    const struct stencil_plan *terms;    /* S / D, if the job iterates */
+    struct differences_task differences; /* the same, if it has lines */
     double factor;
 };
 
@@ -39,6 +41,16 @@ static gridd_status check_walls(struct job *job, const struct grid *grid, int ra
     return GRIDD_OK;
 }
 
+/* A stencil's rounding is in proportion to its centre, and the longest wave between the walls magnifies it. */
+static bool is_ill_conditioned(const struct grid *grid, wide centre) {
+    wide lowest = 0;
+    for (int c = 0; c < 3; c++)
+        if (!grid->periodic[c])
+            lowest =
+                fmaxl(lowest, powl(M_PIl / (wide)grid_intervals(grid, c), 2) / dot(grid->step[c], grid->step[c], 3));
+    return fabsl(centre) > 1e6L * lowest;
+}
+
 static gridd_status check(struct job *job) {
     const struct array *x = job_input(job, "x");
     const int radius = (int)job_integer(job, "radius");
@@ -56,6 +68,8 @@ static gridd_status check(struct job *job) {
         return REFUSE(job, "cell gives weights that float64 cannot hold; use other units");
     if (!is_direct && !(plan->terms = terms_of_shifted_laplacian(job, &grid, radius, 0, 1 / centre)))
         return GRIDD_ENOMEM;
+    if (!is_direct && is_ill_conditioned(&grid, centre))
+        plan->differences = laplacian_by_differences(&grid, radius, 1 / centre);
     job->effort = is_direct ? DIRECT_EFFORT : ITERATING_EFFORT;
     job_declare_output(job, "y", x->dtype, &x->shape);
     return GRIDD_OK;
@@ -99,8 +113,8 @@ static gridd_status run(struct job *job) {
     if (plan->terms && piece > ITERATION_MOST_GRIDS)
         piece = ITERATION_MOST_GRIDS;
     /* A thousandth of the promised error, as the estimate is off by the condition that is left. */
-    struct solver solver = {.iteration = {plan->terms, &solver.spectral, plan->factor,
-                                          .tolerance = is_single ? 1e-7 : 1e-11,
+    struct solver solver = {.iteration = {plan->terms, plan->differences.line_count ? &plan->differences : NULL,
+                                          &solver.spectral, plan->factor, .tolerance = is_single ? 1e-7 : 1e-11,
                                           .most_steps = job_integer(job, "max_iterations")}};
     TRY(spectral_begin(job, &plan->spectral, piece, &solver.spectral));
     if (plan->terms)

@@ -32,8 +32,8 @@ static gridd_status check(struct job *job) {
     const int radius = (int)job_integer(job, "radius");
     const wide step = 0.66666666L / (-laplacian_centre(&grids[0], radius) / 2);
     plan->step = (double)step;
-    if (!fits_dtype(plan->step, x->dtype))
-        return REFUSE(job, "cell gives a step too large for dtype %s; use other units", gridd_dtype_name(x->dtype));
+    if (!is_normal_in(plan->step, x->dtype))
+        return REFUSE(job, "cell gives a step that dtype %s cannot hold; use other units", gridd_dtype_name(x->dtype));
     plan->finest = terms_of_shifted_laplacian(job, &grids[0], radius, 1, step / 2);
     plan->middle = terms_of_shifted_laplacian(job, &grids[1], 1, 1, 4 * step / 2);
     plan->coarsest = terms_of_shifted_laplacian(job, &grids[2], 1, 32, 256 * step / 2);

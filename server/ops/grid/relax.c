@@ -28,8 +28,8 @@ static gridd_status check(struct job *job) {
     if (!plan || !(plan->terms = terms_of_shifted_laplacian(job, &grid, radius, 1, -step)))
         return GRIDD_ENOMEM;
     plan->source_factor = (double)(step / scale);
-    if (!fits_dtype(plan->source_factor, x->dtype))
-        return REFUSE(job, "cell, alpha and weight give a step too large for dtype %s; use other units",
+    if (step != 0 && !is_normal_in(plan->source_factor, x->dtype))
+        return REFUSE(job, "cell, alpha and weight give a step that dtype %s cannot hold; use other units",
                       gridd_dtype_name(x->dtype));
     const int64_t count = job_integer(job, "sweeps");
     job->effort = count < 1 ? 1 : (count < MOST_EFFORT ? (int)count : MOST_EFFORT);

@@ -53,6 +53,20 @@ wide laplacian_centre(const struct grid *grid, int radius) {
     return centre;
 }
 
+struct differences_task laplacian_by_differences(const struct grid *grid, int radius, wide factor) {
+    const struct directions directions = laplace_directions(grid);
+    struct differences_task task = {.line_count = directions.count, .radius = radius};
+    memcpy(task.n, grid->n, sizeof task.n);
+    memcpy(task.periodic, grid->periodic, sizeof task.periodic);
+    for (int d = 0; d < directions.count; d++) {
+        for (int c = 0; c < 3; c++)
+            task.offset[d][c] = (int8_t)directions.offset[d][c];
+        for (int j = 1; j <= radius; j++)
+            task.weight[d][j - 1] = (double)(factor * directions.weight[d] * second_difference(radius, j));
+    }
+    return task;
+}
+
 void terms_add_laplacian(struct stencil_plan *plan, int radius, wide factor) {
     const struct directions directions = laplace_directions(&plan->grid);
     wide centre = 0;

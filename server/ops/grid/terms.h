@@ -31,6 +31,9 @@ void terms_merge(struct stencil_plan *plan);
 struct stencil_plan *terms_of_shifted_laplacian(struct job *job, const struct grid *grid, int radius, wide shift,
                                                 wide factor);
 
+/* factor * Laplacian, without its batch and arrays. */
+struct differences_task laplacian_by_differences(const struct grid *grid, int radius, wide factor);
+
 /* The central Laplacian's weight at offset 0, before any term has wrapped onto it. */
 wide laplacian_centre(const struct grid *grid, int radius);
 
