@@ -37,4 +37,9 @@ void add_geometry(struct op_case *test, gridd_dtype dtype, const int64_t n[3], u
 /* Tries every level, misaligned arrays, short pieces, working in place and running out of memory. Frees the inputs. */
 void check_op(struct op_case *test);
 
+/* As assert_methods_reached, if the device has those methods and the cases are not thinned out. */
+static inline void assert_ops_reached(bool has_them, const char *const methods[]) {
+    assert_methods_reached(has_them && !quick ? methods : (const char *const[]){NULL});
+}
+
 #endif

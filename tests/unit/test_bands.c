@@ -31,8 +31,7 @@ static void products_across_bands(void **state) {
         for (size_t k = 0; k < COUNT_OF(tests); k++)
             check_op(&tests[k]);
     }
-    assert_methods_reached(on_gpu ? (const char *const[]){"library", "strips", "in registers", NULL}
-                                  : (const char *const[]){NULL});
+    assert_ops_reached(on_gpu, (const char *const[]){"library", "strips", "in registers", NULL});
 }
 
 struct atoms {
@@ -72,7 +71,7 @@ static void projections_of_any_boxes(void **state) {
         add_boxes(&test, dtype, size);
         check_op(&test);
     }
-    assert_methods_reached(on_gpu ? (const char *const[]){"whole", "parts", NULL} : (const char *const[]){NULL});
+    assert_ops_reached(on_gpu, (const char *const[]){"whole", "parts", NULL});
 }
 
 static void expansions_of_any_boxes(void **state) {
@@ -90,7 +89,7 @@ static void expansions_of_any_boxes(void **state) {
         test.tolerance = is_single(dtype) ? 1e-5 : 0; /* a point may get thousands of terms, one by one */
         check_op(&test);
     }
-    assert_methods_reached(on_gpu ? (const char *const[]){"tiles", "plain", NULL} : (const char *const[]){NULL});
+    assert_ops_reached(on_gpu, (const char *const[]){"tiles", "plain", NULL});
 }
 
 int test_bands(void) {

@@ -37,7 +37,7 @@ static void transfers_of_every_order_and_shape(void **state) {
             check_op(&test);
         }
     }
-    assert_methods_reached((const char *const[]){on_gpu ? "sweeps" : "tiled", "plain", NULL});
+    assert_ops_reached(true, (const char *const[]){on_gpu ? "sweeps" : "tiled", "plain", NULL});
 }
 
 static void relaxation_in_and_out_of_place(void **state) {
@@ -82,7 +82,7 @@ static void poisson_between_all_walls(void **state) {
     add_text(&long_axis, "wall", "zero");
     long_axis.tolerance = 1e-10;
     check_op(&long_axis);
-    assert_methods_reached((const char *const[]){"matrix", "fft", "differences", NULL});
+    assert_ops_reached(true, (const char *const[]){"matrix", "fft", "differences", NULL});
 }
 
 int test_multigrid(void) {
