@@ -25,6 +25,17 @@ def test_a_program_repeats_its_jobs_on_the_arrays_as_they_are_then(g, rng):
     assert count_arrays(g) == 0
 
 
+def test_arrays_made_in_a_program_start_afresh_in_each_round(g, cpu):
+    start = [1.0, 2.0]
+    sources = [start, g.array(start), cpu.array(start)]
+    with g.program() as step:
+        made = [g.zeros(2), *map(g.array, sources)]
+        for array in made:
+            array[...] += 1
+    step.repeat(3)
+    assert [array.get().tolist() for array in made] == [[1, 1], [2, 3], [2, 3], [2, 3]]
+
+
 MISTAKES = [
     (lambda g, x: g.laplace(x, cell=CELL, radius=9), "radius"),
     (lambda g, x: np.asarray(x), "fetch after repeating"),

@@ -98,7 +98,7 @@ def assign(x: Array, value: Any) -> None:
             return fill(x, value)
         if data.shape == x.shape and not g._is_recording():
             return x._overwrite(data)
-        value = g.array(data)
+        value = g._upload(data)
     if value._connection is not g:
         value = g.array(value)
     if _array.overlap(value, x) == "same":  # as after x[a:b] += 1

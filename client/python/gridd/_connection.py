@@ -139,10 +139,13 @@ class Connection(Operations):
         if isinstance(data, Array):
             if data._connection._url == self._url:
                 own = data if data._connection is self else self._copy_within_daemon(data)
-                return own.astype(data.dtype if dtype is None else dtype, copy=own is data)
+                return own.astype(data.dtype if dtype is None else dtype, copy=own is data or self._is_recording())
             data = data.get()
         array = as_numbers(data, "the data")
         array = to_any_type(array, "the data") if dtype is None else np.asarray(array, to_dtype(dtype), order="C")
+        return self.copy(self._upload(array)) if self._is_recording() else self._upload(array)  # anew in each round
+
+    def _upload(self, array: NDArray[Any]) -> Array:
         layout = to_layout(array.shape, array.dtype)
         return self._adopt(self._session.put(array, layout), layout)
 
@@ -156,7 +159,8 @@ class Connection(Operations):
     def zeros(self, shape: ShapeLike, dtype: DTypeLike = np.float64) -> Array:
         """A new resident array of zeros."""
         layout = to_layout(shape, dtype)
-        return self._adopt(self._session.zeros(layout), layout)
+        array = self._adopt(self._session.zeros(layout), layout)
+        return self.fill(array, out=array) if self._is_recording() else array  # anew in each round
 
     def host_zeros(self, shape: ShapeLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """A NumPy array of zeros in memory shared with the daemon, which the device reads and writes directly.
