@@ -130,6 +130,15 @@ def test_a_mistake_is_raised_once_by_the_call_that_made_it(cpu, mistake, words):
     assert count_arrays(cpu) == 1
 
 
+def test_an_array_of_two_coefficients_is_not_taken_for_a_complex_number(cpu):
+    x = np.ones((2, 1, 1, 1), complex)
+    for alpha in (np.array([1.0, 2.0]), np.float32([1, 2]), cpu.array([1.0, 2.0])):
+        with pytest.raises(gridd.ArgumentError, match="alpha is an array; it must be one number"):
+            cpu.combine(x, alpha=alpha)
+    for alpha in ([1, 2], np.array(1 + 2j)):
+        assert (cpu.combine(x, alpha=alpha) == 1 + 2j).all()
+
+
 def test_an_unsuitable_resident_out_is_refused_at_once(cpu):
     x = cpu.zeros((4, 4, 4, 4))
     cpu.laplace(x[:2], cell=CELL, out=x[2:])

@@ -10,11 +10,12 @@ WIDEST = {"b": np.int64, "i": np.int64, "u": np.int64, "f": np.float64, "c": np.
 
 
 class Param(NamedTuple):
-    """The native module reads the first three fields by position."""
+    """The native module reads the first four fields by position."""
 
     name: str
     default: object
     is_continuous: bool
+    is_one_complex: bool
     type: str
 
     def simplify(self, value: Any) -> Any:
@@ -50,4 +51,6 @@ def join_pairs(value: Any) -> Any:
 
 
 def read_param(entry: dict[str, Any]) -> Param:
-    return Param(entry["name"], entry.get("default"), entry["type"] in ("real", "complex", "number"), entry["type"])
+    is_continuous = entry["type"] in ("real", "complex", "number")
+    is_one_complex = entry["type"] == "complex" and not entry["extent"]
+    return Param(entry["name"], entry.get("default"), is_continuous, is_one_complex, entry["type"])

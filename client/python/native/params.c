@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The fields of gridd._table.Param. */
-enum { NAME, DEFAULT, IS_CONTINUOUS };
+enum { NAME, DEFAULT, IS_CONTINUOUS, IS_ONE_COMPLEX };
 
 static void mix(struct job *job, const void *data, size_t bytes) { /* FNV-1a */
     for (size_t i = 0; i < bytes; i++)
@@ -150,14 +150,17 @@ static bool read_value(struct job *job, PyObject *value, gridd_arg *arg) {
     return false;
 }
 
+static bool refuse(const gridd_arg *arg, const char *why) {
+    char message[300];
+    (void)snprintf(message, sizeof message, "%.100s %s", arg->name, why);
+    raise_failure(GRIDD_EINVAL, message);
+    return false;
+}
+
 static bool read_simplified(struct job *job, PyObject *param, PyObject *value, gridd_arg *arg) {
     PyObject *simple = PyObject_CallMethod(param, "simplify", "(O)", value);
     bool done = simple && PyList_Append(job->kept, simple) == 0;
-    if (done && !(done = read_value(job, simple, arg))) {
-        char message[200];
-        (void)snprintf(message, sizeof message, "%.100s has too many words, or one that is no plain text", arg->name);
-        raise_failure(GRIDD_EINVAL, message);
-    }
+    done = done && (read_value(job, simple, arg) || refuse(arg, "has too many words, or one that is no plain text"));
     Py_XDECREF(simple);
     return done;
 }
@@ -171,6 +174,10 @@ bool take_param(struct job *job, PyObject *param, PyObject *value) {
     gridd_arg *arg = job_add(job, PyTuple_GetItem(param, NAME), GRIDD_ARG_ABSENT);
     if (!arg || !(read_value(job, value, arg) || read_simplified(job, param, value, arg)))
         return false;
+    /* The daemon would take the coefficients of two bands for [re, im], which only a list may mean. */
+    if (arg->rank > 0 && !is_sequence(value) && PyTuple_GetItem(param, IS_ONE_COMPLEX) == Py_True)
+        return refuse(arg, "is an array; it must be one number. For one for each grid, multiply by an array of "
+                           "shape (n, 1, 1, 1)");
     mix_param(job, arg, PyTuple_GetItem(param, IS_CONTINUOUS) == Py_True);
     return true;
 }
