@@ -107,6 +107,22 @@ def test_assignment_casts_and_broadcasts(g, rng, dtype):
     assert_same(x.get(), a)
 
 
+@pytest.mark.parametrize("part", [np.real, np.imag])
+def test_a_write_to_a_part_of_a_complex_array_is_never_lost(cpu, part):
+    x = cpu.array([1 + 1j, 2 + 2j])
+    for write in [
+        lambda: part(x).fill(0),
+        lambda: operator.setitem(part(x), ..., [3, 4]),
+        lambda: operator.setitem(part(x[1:]), 0, 0),
+        lambda: operator.imul(part(x), 2),
+    ]:
+        with pytest.raises(gridd.ArgumentError, match="would not change the complex"):
+            write()
+    of_a_temporary = part(2 * x)
+    of_a_temporary += 1
+    assert of_a_temporary.get().tolist() == [3, 5]
+
+
 def test_operators_and_assignments_are_recorded(g):
     x, y = g.array([1.0, 2.0]), g.zeros(2)
     with g.program() as step:

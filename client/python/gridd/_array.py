@@ -31,13 +31,14 @@ class Array:
     """An array that stays on the device, until it is collected. `Connection.array` and jobs make one, and
     `numpy.asarray` fetches it."""
 
-    __slots__ = ("__weakref__", "_base", "_connection", "_handle", "_layout", "_mapping", "_offset")
+    __slots__ = ("__weakref__", "_base", "_connection", "_handle", "_layout", "_mapping", "_offset", "_part_of")
     _connection: Connection
     _handle: Handle
     _layout: Layout
     _base: Array | None  # the array that owns the memory of a view
     _offset: int  # in bytes from its start
     _mapping: Mapping | None
+    _part_of: weakref.ref[Array] | None  # the complex array whose `real` or `imag` this is a copy of
 
     def __init__(self, *arguments: object) -> None:
         raise TypeError("make a resident array with g.array(...) or g.zeros(...), where g is a connection")
@@ -123,7 +124,7 @@ class Array:
 
     def _view(self, handle: Handle, shape: Shape, offset: int = 0) -> Array:
         view = resident_array(self._connection, handle, (self._layout[0], shape))
-        view._base, view._offset = owner(self), self._offset + offset
+        view._base, view._offset, view._part_of = owner(self), self._offset + offset, self._part_of
         return view
 
     def reshape(self, shape: ShapeLike, *more: SupportsIndex) -> Array:
@@ -158,8 +159,17 @@ class Array:
     def __setitem__(self, key: Key, value: ArrayLike) -> None:
         _arithmetic.assign(self if key is ... else self[key], value)
 
+    def _check_writable(self) -> None:
+        """NumPy would change the complex array too. Once that is gone, nobody can tell the difference."""
+        if self._part_of is not None and self._part_of() is not None:
+            raise ArgumentError(
+                "writing to x.real or x.imag would not change the complex resident array x, as they are copies; "
+                "assign to x itself, or take a copy that can be written with g.real_part(x) or g.imag_part(x)"
+            )
+
     def _overwrite(self, data: NDArray[Any]) -> None:
         g = self._connection
+        self._check_writable()
         shared = g._mappings and await_other_libraries([self])
         g._session.set(self._handle, data)
         if shared:
@@ -187,15 +197,20 @@ class Array:
 
     conjugate = conj
 
+    def _as_part(self, part: Array) -> Array:
+        part._part_of = weakref.ref(owner(self))
+        return part
+
     @property
     def real(self) -> Array:
-        """Of a complex array this is a copy, as views are contiguous."""
-        return self._connection.real_part(self) if self.dtype.kind == "c" else self
+        """Of a complex array this is a read-only copy, as views are contiguous."""
+        return self._as_part(self._connection.real_part(self)) if self.dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:
-        """A copy."""
-        return self._connection.imag_part(self) if self.dtype.kind == "c" else self._connection.fill(self)
+        """Of a complex array this is a read-only copy."""
+        g = self._connection
+        return self._as_part(g.imag_part(self)) if self.dtype.kind == "c" else g.fill(self)
 
     def __abs__(self) -> Array:
         _arithmetic.need_floats(self.dtype)
@@ -312,7 +327,7 @@ def resident_array(connection: Connection, handle: Handle, layout: Layout) -> Ar
     array._connection = connection
     array._handle = handle
     array._layout = layout
-    array._base = array._mapping = None
+    array._base = array._mapping = array._part_of = None
     array._offset = 0
     return array
 

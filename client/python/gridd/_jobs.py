@@ -123,6 +123,7 @@ def bind_target(g: Connection, target: object, residents: list[Array], kind: lis
         return None
     if target._connection is not g:
         raise refuse_foreign("out")
+    target._check_writable()
     kind.append(target._layout)
     for other in residents:
         kind.append(overlap(target, other))
