@@ -70,8 +70,8 @@ def test_in_place_even_where_the_operands_overlap(g, rng, op, dtype):
 def test_methods(g, rng, dtype):
     a = random_array(rng, (2, 3), dtype)
     methods = [np.real, np.imag, np.conj, operator.pos, copy.copy, copy.deepcopy, lambda x: x.conj()]
-    methods += [lambda x: x.astype(complex), lambda x: x / 2, lambda x: 0.5 * x]
-    for method in methods + ([] if dtype in INTEGERS else [abs, np.abs, operator.neg, np.negative]):
+    methods += [lambda x: x.astype(complex), lambda x: x / 2, lambda x: 0.5 * x, lambda x: np.reshape(x, -1)]
+    for method in methods + ([] if dtype in INTEGERS else [abs, np.abs, operator.neg, np.negative, lambda x: x**2]):
         assert_like(method(g.array(a)), method(a))
     x = g.array(a)
     duplicate = x.copy()
@@ -140,6 +140,9 @@ def test_operators_and_assignments_are_recorded(g):
         (lambda x: operator.iadd(np.zeros((2, 3)), x), TypeError, "fetch it first"),
         (lambda x: x == 0, TypeError, "cannot be compared"),
         (lambda x: x != x.copy(), TypeError, "cannot be compared"),
+        (lambda x: x.sum() < 1e-8, TypeError, "fetch them with"),
+        (lambda x: x**0.5, TypeError, "only power"),
+        (lambda x: np.reshape(x, -1, order="F"), ValueError, "C order"),
         (lambda x: x + "1", TypeError, "unsupported"),
         (lambda x: x.astype(int) + 1, TypeError, r"astype\(float\)"),
         (lambda x: operator.imul(x, 1j), TypeError, "cannot hold"),

@@ -127,8 +127,10 @@ class Array:
         view._base, view._offset, view._part_of = owner(self), self._offset + offset, self._part_of
         return view
 
-    def reshape(self, shape: ShapeLike, *more: SupportsIndex) -> Array:
+    def reshape(self, shape: ShapeLike, *more: SupportsIndex, order: str = "C") -> Array:
         """A view of all the elements in another shape, where one extent may be -1."""
+        if order != "C":  # numpy.reshape passes it, and would fetch a copy after a TypeError
+            raise ArgumentError(f"order is {order!r}, but resident arrays are in C order; fetch with numpy.asarray")
         asked = extents = to_shape((shape, *more) if more else shape)  # type: ignore[arg-type]
         known = math.prod(extent for extent in asked if extent != -1)
         if asked.count(-1) == 1 and known > 0:
@@ -255,6 +257,11 @@ class Array:
     def __itruediv__(self, other: ArrayLike) -> Array:
         return _arithmetic.calculate(self, "/", self, other, out=self)
 
+    def __pow__(self, exponent: float) -> Array:
+        if not isinstance(exponent, int | float) or exponent != 2:
+            raise TypeError("the only power of a resident array is x**2; multiply, or fetch it with numpy.asarray")
+        return self * self
+
     def sum(self, axis: Axes = None, *, out: Array | None = None, keepdims: bool = False) -> Array:
         """The sum, of all or along the last axes. `float` fetches a single one."""
         return _arithmetic.reduce(self, "sum", axis, out, keepdims)
@@ -274,6 +281,9 @@ class Array:
         if _arithmetic.is_operand(other):  # False would pass for an answer
             raise TypeError("resident arrays cannot be compared; fetch them with numpy.asarray or float")
         return NotImplemented
+
+    if not TYPE_CHECKING:  # the same advice, while type checkers still flag the comparison
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__
 
     __hash__ = object.__hash__
 
