@@ -19,7 +19,7 @@ template <class T> HOST_DEVICE RealOf<T> modulus(T value) {
 
 template <class Integer, class Real> HOST_DEVICE Integer saturated(Real value) {
     constexpr Integer least = Extreme<true>::smallest<Integer>, most = Extreme<true>::largest<Integer>;
-    if (value != value)
+    if (std::isnan(value))
         return 0;
     if (value <= static_cast<Real>(least))
         return least;

@@ -79,13 +79,6 @@ template <class T> HOST_DEVICE RealOf<T> squared_modulus(T value) {
         return value * value;
 }
 
-template <class T> HOST_DEVICE bool is_real_number([[maybe_unused]] T value) {
-    if constexpr (is_complex<T>)
-        return value.im == 0;
-    else
-        return true;
-}
-
 // A real factor scales both parts alike, so that it makes no NaN of an infinity.
 template <class T> HOST_DEVICE T scaled(T factor, T value) {
     if constexpr (is_complex<T>)

@@ -6,6 +6,10 @@
 
 namespace kernels {
 
+inline int64_t last_length(const fft_task &task) {
+    return task.axes == 1 ? task.n[0] : (task.axes == 2 ? task.n[1] : task.n[2]);
+}
+
 inline int64_t signal_points(const fft_task &task) {
     int64_t points = 1;
     for (int c = 0; c < task.axes; c++)
@@ -14,7 +18,7 @@ inline int64_t signal_points(const fft_task &task) {
 }
 
 inline int64_t spectrum_points(const fft_task &task) {
-    const int64_t last = task.n[task.axes - 1];
+    const int64_t last = last_length(task);
     const bool is_halved = task.kind == FFT_FROM_REAL || task.kind == FFT_TO_REAL;
     return is_halved ? signal_points(task) / last * (last / 2 + 1) : signal_points(task);
 }
@@ -28,7 +32,7 @@ template <class T> struct HermitianPart {
     T *y;
 
     HermitianPart(const fft_task &task, T *to)
-        : half(task.n[task.axes - 1] / 2 + 1), last(task.n[task.axes - 1]), x(static_cast<const T *>(task.x)), y(to) {
+        : half(last_length(task) / 2 + 1), last(last_length(task)), x(static_cast<const T *>(task.x)), y(to) {
         for (int c = 0; c + 1 < task.axes; c++)
             n[3 - task.axes + c] = Divisor(task.n[c]);
     }

@@ -38,8 +38,10 @@ template <summary KIND, class T> struct Summary {
 
     // NaN wins over every number.
     static HOST_DEVICE Term join(Term a, Term b) {
-        if constexpr (IS_EXTREME)
-            return ((KIND == SUMMARY_MIN ? a < b : a > b) | (a != a)) ? a : b;
+        if constexpr (IS_EXTREME && std::is_integral_v<T>)
+            return (KIND == SUMMARY_MIN ? a < b : a > b) ? a : b;
+        else if constexpr (IS_EXTREME)
+            return ((KIND == SUMMARY_MIN ? a < b : a > b) | std::isnan(a)) ? a : b;
         else
             return Add::combine(a, b);
     }

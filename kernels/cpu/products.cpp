@@ -10,7 +10,8 @@ namespace {
 
 // As many as would be busy with moving memory for that long.
 int threads_for_product(int64_t rows, int64_t columns, int64_t length) {
-    const double bytes = static_cast<double>(length) * static_cast<double>(rows * columns / 2 + 4 * (rows + columns));
+    const int64_t point_bytes = rows * columns / 2 + 4 * (rows + columns);
+    const double bytes = static_cast<double>(length) * static_cast<double>(point_bytes);
     return threads_for(static_cast<int64_t>(std::min(bytes, 1e15)));
 }
 

@@ -132,7 +132,7 @@ template <class Real> gridd_status fft_as(kernel_call *call, const fft_task &tas
         else
             Calls::run_complex(plan.*Calls::plan, x, y);
     };
-    const int64_t lines = task.batch * signal_points(task) / *std::max_element(task.n, task.n + task.axes);
+    const int64_t lines = task.batch * signal_points(task) / std::max({task.n[0], task.n[1], task.n[2]});
     const int threads = threads_for(task.batch * signal_points(task) * int64_t{sizeof(Real)});
     return with_plan(call, plan_key(task, variant_of(x, y, threads)), table_bytes(task.n, task.axes), threads, lines,
                      make, run);

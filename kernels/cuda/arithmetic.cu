@@ -12,7 +12,7 @@ template <class Function> using StretchOf = Stretch<sizeof(typename Function::Fr
 template <class Function>
 __global__ void convert_kernel(int64_t count, const typename Function::From *x, typename Function::To *y) {
     const StretchOf<Function> stretch(count);
-    typename Function::From values[StretchOf<Function>::SIZE];
+    typename Function::From values[StretchOf<Function>::SIZE] = {};
     stretch.each([&](int k, int i) { values[k] = x[stretch.first + i]; });
     stretch.each([&](int k, int i) { y[stretch.first + i] = Function::of(values[k]); });
 }
@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(Stretch<sizeof(T)>::THREADS)
     constexpr int OPERANDS = FEW ? 2 : OPERAND_COUNT;
     const Stretch<sizeof(T)> stretch(count);
     const int64_t first = offset + stretch.first;
-    T values[OPERANDS][Stretch<sizeof(T)>::SIZE];
+    T values[OPERANDS][Stretch<sizeof(T)>::SIZE] = {};
 #pragma unroll
     for (int slot = 0; slot < OPERANDS; slot++) {
         const int operand = FEW && slot == 1 ? second : slot;
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(Stretch<sizeof(T)>::THREADS)
         const int step = plan.step(operand, first, stretch.length);
         const int64_t at = plan.position(operand, first);
         if (step >= 0)
-            stretch.each([&](int k, int i) { values[slot][k] = plan.load(operand, at + step * i); });
+            stretch.each([&](int k, int i) { values[slot][k] = plan.load(operand, at + (step ? i : 0)); });
         else
             stretch.each(
                 [&](int k, int i) { values[slot][k] = plan.load(operand, plan.position(operand, first + i)); });

@@ -156,7 +156,7 @@ private:
         for (int i = 0; i < OCTETS<T>; i++) {
             if (8 * i >= bands_left)
                 break;
-            const int64_t first = (band + 8 * i) * grid.points();
+            const int64_t first = (band + int64_t{8} * i) * grid.points();
             T old[2 * ROWS];
 #pragma unroll
             for (int n = 0; ACCUMULATES && n < 2 * ROWS; n++)
@@ -253,17 +253,17 @@ template <class T> gridd_status expand_plainly(kernel_call *call, const boxes_ta
 
 } // namespace
 
-gridd_status expand(kernel_call *call, const boxes_task *given) {
-    boxes_task task = *given;
-    TRY(upload_list(call, given->boxes, given->box_count, &task.boxes));
-    TRY(upload_list(call, given->index.lists, given->index.entries, &task.index.lists));
-    const box last = task.box_count > 0 ? given->boxes[task.box_count - 1] : box{};
-    const bool by_tiles = call->level != KERNELS_PLAIN && suits_tiles(*given);
+gridd_status expand(kernel_call *call, const boxes_task *task) {
+    boxes_task on_device = *task;
+    TRY(upload_list(call, task->boxes, task->box_count, &on_device.boxes));
+    TRY(upload_list(call, task->index.lists, task->index.entries, &on_device.index.lists));
+    const box last = on_device.box_count > 0 ? task->boxes[on_device.box_count - 1] : box{};
+    const bool by_tiles = call->level != KERNELS_PLAIN && suits_tiles(*task);
     call->method = by_tiles ? "tiles" : "plain";
-    return with_floating_type(task.dtype, [&](auto zero) {
+    return with_floating_type(on_device.dtype, [&](auto zero) {
         using T = decltype(zero);
-        return by_tiles ? expand_by_tiles<T>(call, task)
-                        : expand_plainly<T>(call, task, last.first_value + last.count * last.points);
+        return by_tiles ? expand_by_tiles<T>(call, on_device)
+                        : expand_plainly<T>(call, on_device, last.first_value + last.count * last.points);
     });
 }
 

@@ -44,6 +44,7 @@ private:
 };
 
 // Declares a member of a Library.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes none
 #define LIBRARY_FUNCTION(member, name) decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(find(#name))
 
 // A matrix in Fortran's order, or one of a batch.

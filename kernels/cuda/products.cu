@@ -12,25 +12,44 @@ bool may_use_own_kernel(const kernel_call *call, gridd_dtype dtype) {
     return call->level == KERNELS_FASTEST && call->stream->device->has_sm90 && !dtype_is_single(dtype);
 }
 
+// In single precision the long sum is cut into short ones, as far as memory allows, and those are added in double.
+template <class T> int64_t part_length_for(const overlap_task &task) {
+    constexpr int64_t SHORTEST = 256, FEWEST_PARTS = 32, MOST_BYTES = 16 << 20;
+    const int64_t most_parts =
+        std::max<int64_t>(1, MOST_BYTES / static_cast<int64_t>(sizeof(T)) / task.rows / task.columns);
+    return sizeof(RealOf<T>) == 8 || most_parts < FEWEST_PARTS
+               ? task.length
+               : std::min(task.length, SHORTEST * divide_up(task.length, SHORTEST * most_parts));
+}
+
 // Of a Hermitian result only the lower triangle is needed, so a strip of columns begins at its diagonal. The library's
 // own call for that does not cut the long sum into parts, and leaves most of the device idle.
 template <class T> gridd_status overlap_as(kernel_call *call, const overlap_task &task) {
-    constexpr int64_t MOST_STRIPS = 4;
-    constexpr int64_t NARROWEST = is_complex<T> ? 64 : 128;
+    constexpr int64_t MOST_STRIPS = 4, NARROWEST = is_complex<T> ? 64 : 128;
     const int64_t width = task.x2 ? task.columns : NARROWEST * divide_up(task.columns, NARROWEST * MOST_STRIPS);
-    T *sums = scratch_for<T>(call, task.rows * task.columns);
+    const int64_t size = task.rows * task.columns, length = part_length_for<T>(task),
+                  parts = divide_up(task.length, length);
+    const T *x = static_cast<const T *>(task.x), *x2 = task.x2 ? static_cast<const T *>(task.x2) : x;
+    T *sums = scratch_for<T>(call, parts * size);
     if (!sums)
         return call->error->status;
-    const T *x = static_cast<const T *>(task.x), *x2 = task.x2 ? static_cast<const T *>(task.x2) : x;
-    for (int64_t first = 0; first < task.columns; first += width)
-        TRY(multiply(call, {task.dtype,
-                            task.rows - first,
-                            std::min(width, task.columns - first),
-                            task.length,
-                            {x + first * task.stride, task.stride, 0, true},
-                            {x2 + first * task.stride, task.stride},
-                            {sums + first * task.rows + first, task.rows}}));
-    return each_item(call, "launching overlap", task.rows * task.columns, PartialSums<T>(task, sums, 1));
+    const auto multiply_parts = [&](int64_t band, int64_t part, int64_t count, int64_t points) {
+        const int64_t first = band * task.stride + part * length;
+        return multiply(call, {task.dtype,
+                               task.rows - band,
+                               std::min(width, task.columns - band),
+                               points,
+                               {x + first, task.stride, length, true},
+                               {x2 + first, task.stride, length},
+                               {sums + part * size + band * task.rows + band, task.rows, size},
+                               count});
+    };
+    for (int64_t band = 0; band < task.columns; band += width) {
+        TRY(multiply_parts(band, 0, task.length / length, length));
+        if (task.length % length != 0)
+            TRY(multiply_parts(band, parts - 1, 1, task.length % length));
+    }
+    return each_item(call, "launching overlap", size, PartialSums<T>(task, sums, parts));
 }
 
 } // namespace

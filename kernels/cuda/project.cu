@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(THREADS, 4)
 
     const int thread = static_cast<int>(threadIdx.x);
     Projection<T> projection{task, grid, own, band, function, stages[warp()]};
-    for (int64_t first = part * THREADS + warp() * WARP; first < own.points; first += shares.parts * THREADS)
+    for (int64_t first = part * THREADS + int64_t{warp()} * WARP; first < own.points; first += shares.parts * THREADS)
         projection.add_points(first);
     projection.publish();
     __syncthreads();

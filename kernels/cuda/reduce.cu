@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(THREADS)
     reduce_kernel(const Rows rows, const typename S::In *__restrict__ x, const typename S::In *__restrict__ x2,
                   typename S::Term *terms, typename S::Out *y) {
     using In = typename S::In;
-    constexpr int LOADS = (S::TAKES_TWO ? 32 : 64) / sizeof(In);
+    constexpr int64_t LOADS = (S::TAKES_TWO ? 32 : 64) / sizeof(In);
     const int team = 1 << rows.team_bits, member = static_cast<int>(threadIdx.x) & (team - 1);
     const int64_t item = first_item() >> rows.team_bits, row = rows.parts == 1 ? item : item / rows.parts;
     const int64_t first = (item - row * rows.parts) * rows.part_length;
@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(THREADS)
     for (; at + (LOADS - 1) * team < end; at += LOADS * team) {
         In values[LOADS], others[LOADS];
 #pragma unroll
-        for (int k = 0; k < LOADS; k++) {
+        for (int64_t k = 0; k < LOADS; k++) {
             values[k] = x[at + k * team];
             others[k] = S::TAKES_TWO ? x2[at + k * team] : In{};
         }
@@ -98,7 +98,7 @@ template <class S> gridd_status reduce_as(kernel_call *call, const reduce_task &
 // A block takes `width` neighbouring points. Where that leaves threads over, they share out the batch.
 template <class T> __global__ void __launch_bounds__(THREADS) density_kernel(const density_task task, int width) {
     using Real = RealOf<T>;
-    constexpr int LOADS = sizeof(T) == 16 ? 4 : 8;
+    constexpr int64_t LOADS = sizeof(T) == 16 ? 4 : 8;
     __shared__ double sums[THREADS];
     const int thread = static_cast<int>(threadIdx.x), slices = THREADS / width;
     const int64_t point = int64_t{blockIdx.x} * width + thread % width;
@@ -109,7 +109,7 @@ template <class T> __global__ void __launch_bounds__(THREADS) density_kernel(con
         T values[LOADS];
         Real factors[LOADS];
 #pragma unroll
-        for (int k = 0; k < LOADS; k++) {
+        for (int64_t k = 0; k < LOADS; k++) {
             const int64_t grid = first + k * slices;
             values[k] = grid < task.batch ? load_once(x + grid * task.stride) : T{};
             factors[k] = grid < task.batch ? weights[grid] : 0;
@@ -136,7 +136,7 @@ gridd_status reduce(kernel_call *call, const reduce_task *task) {
 }
 
 gridd_status density(kernel_call *call, const density_task *task) {
-    constexpr int NARROWEST = 8, LEAST_PER_THREAD = 16;
+    constexpr int64_t NARROWEST = 8, LEAST_PER_THREAD = 16;
     const int64_t enough_blocks = int64_t{12} * call->stream->device->multiprocessors;
     int width = THREADS;
     while (width > NARROWEST && task->length / width < enough_blocks &&

@@ -104,7 +104,8 @@ private:
     __device__ __forceinline__ void add_step(const T (&x)[OWN<T>], const T *column, SumPair (&sums)[2][OCTETS]) const {
 #pragma unroll
         for (int j = 0; j < OCTETS; j++) {
-            const T weight = column[8 * j * pitch];
+            const int row = 8 * j * pitch;
+            const T weight = column[row];
             if constexpr (is_complex<T>) {
                 sums[0][j].add(x[0].re, x[0].im, weight.re);
                 sums[1][j].add(x[1].re, x[1].im, weight.re);

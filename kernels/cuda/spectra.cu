@@ -76,7 +76,7 @@ gridd_status sine_by_fft(kernel_call *call, const sine_task &task) {
 
 template <class T> __global__ void divide_kernel(const __grid_constant__ Symbol symbol, T *y) {
     const Stretch<sizeof(T)> stretch(symbol.task.count);
-    T values[Stretch<sizeof(T)>::SIZE];
+    T values[Stretch<sizeof(T)>::SIZE] = {};
     stretch.each([&](int k, int i) { values[k] = y[stretch.first + i]; });
     stretch.each([&](int k, int i) { y[stretch.first + i] = symbol.reciprocal(stretch.first + i) * values[k]; });
 }

@@ -192,7 +192,8 @@ private:
 
 template <int R> constexpr int max_threads = R <= 6 ? MAX_THREADS : 512; // the widest need 128 registers
 
-template <class T, int R>
+// The loop for a real beta is a kernel apart: beside the others, it costs them registers.
+template <class T, int R, bool REAL_BETA>
 __global__ void __launch_bounds__(max_threads<R>, 1)
     lines_kernel(const __grid_constant__ Tiling t, const __grid_constant__ Operands<T> operands,
                  const __grid_constant__ Lines<RealOf<T>, R> lines) {
@@ -201,14 +202,13 @@ __global__ void __launch_bounds__(max_threads<R>, 1)
     __syncthreads();
     if (serve_as_loader(t, operands, ring))
         return;
-    const bool usual = t.aligned && !lines.turned && !operands.complex_potential &&
-                       (!operands.y_in || (!operands.potential && is_real_number(operands.beta)));
-    if (!lines.is_star)
+    const bool usual = t.aligned && !operands.y_in && !lines.turned && !operands.complex_potential;
+    if constexpr (REAL_BETA)
+        LineSweep<T, R, true, Extras::REAL_BETA>(t, operands, lines, ring).run();
+    else if (!lines.is_star)
         LineSweep<T, R, false, Extras::ANY>(t, operands, lines, ring).run();
     else if (!usual)
         LineSweep<T, R, true, Extras::ANY>(t, operands, lines, ring).run();
-    else if (operands.y_in)
-        LineSweep<T, R, true, Extras::REAL_BETA>(t, operands, lines, ring).run();
     else if (operands.potential)
         LineSweep<T, R, true, Extras::REAL_POTENTIAL>(t, operands, lines, ring).run();
     else
@@ -235,8 +235,10 @@ gridd_status launch_lines(kernel_call *call, const stencil_task &task, TileNeeds
         operands.alpha = narrow<T>({task.alpha.re / scale, task.alpha.im / scale});
     *ran = true;
     call->method = "lines";
-    return launch(call, "launching stencil (lines)", lines_kernel<T, R>, tiling->teams * tiling->tiles, tiling->threads,
-                  tiling->shared_bytes, *tiling, operands, lines);
+    const bool real_beta =
+        lines.is_star && tiling->aligned && task.y_in && task.beta.im == 0 && !task.potential && !lines.turned;
+    return launch(call, "launching stencil (lines)", real_beta ? lines_kernel<T, R, true> : lines_kernel<T, R, false>,
+                  tiling->teams * tiling->tiles, tiling->threads, tiling->shared_bytes, *tiling, operands, lines);
 }
 
 template <int R = 1, class Visit> gridd_status for_each_radius(Visit visit) {
@@ -255,7 +257,10 @@ template <class T> gridd_status stencil_by_lines(kernel_call *call, const stenci
 }
 
 template <class T> gridd_status load_stencil_lines(const Device &device, error *failure) {
-    return for_each_radius([&](auto radius) { return load(lines_kernel<T, radius>, device.shared_bytes, failure); });
+    return for_each_radius([&](auto radius) {
+        TRY(load(lines_kernel<T, radius, true>, device.shared_bytes, failure));
+        return load(lines_kernel<T, radius, false>, device.shared_bytes, failure);
+    });
 }
 
 } // namespace kernels::cuda

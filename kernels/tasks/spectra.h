@@ -6,8 +6,9 @@
 
 enum fft_kind { FFT_FORWARD, FFT_BACKWARD, FFT_FROM_REAL, FFT_TO_REAL };
 
-/* Unscaled transforms over the last `axes` axes, of lengths `n`; FFT_FORWARD and FFT_FROM_REAL have exp(-i ...). Where
- * one side is real, the other has n / 2 + 1 entries along the last axis. The complex kinds may work in place. */
+/* Unscaled transforms over the last `axes` axes, of lengths `n`, whose other entries are 0 or 1; FFT_FORWARD and
+ * FFT_FROM_REAL have exp(-i ...). Where one side is real, the other has n / 2 + 1 entries along the last axis. The
+ * complex kinds may work in place. */
 struct fft_task {
     enum fft_kind kind;
     gridd_dtype dtype; /* of the complex side */

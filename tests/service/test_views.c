@@ -40,7 +40,7 @@ static void memory_lasts_until_its_last_view_is_freed(void **state) {
 static void writing_a_view_of_zeros_leaves_zeros_around_it(void **state) {
     enum { ROW = 300000 };
     gridd *g = *state;
-    unsigned char *noise = random_bytes(sizeof(float[3][ROW]), 1), *expected = malloc(sizeof(float[3][ROW]));
+    unsigned char *noise = random_bytes(sizeof(float[3][ROW]), 1), *expected = random_bytes(sizeof(float[3][ROW]), 2);
     for (int row = 0; row < 3; row++) {
         gridd_free(g, gridd_put(g, noise, GRIDD_F32, GRIDD_SHAPE(3, ROW)));
         const gridd_array all = gridd_zeros(g, GRIDD_F32, GRIDD_SHAPE(3, ROW));

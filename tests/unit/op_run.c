@@ -21,7 +21,10 @@ static void *take(struct run *run, struct blocks *blocks, size_t bytes) {
         FAIL(run->job.call.error, GRIDD_ENOMEM, "the test refuses %zu bytes", bytes);
         return NULL;
     }
-    assert_true(blocks->count < MOST_BLOCKS);
+    if (blocks->count >= MOST_BLOCKS) {
+        FAIL(run->job.call.error, GRIDD_EDEVICE, "the job holds more than %d blocks", MOST_BLOCKS);
+        return NULL;
+    }
     blocks->at[blocks->count] = array_output(run->device, NULL, (bytes / 4 + 1) * 4, 0);
     return blocks->at[blocks->count++].data;
 }
@@ -91,7 +94,7 @@ struct op_result op_run(struct device *device, const struct op_case *test, struc
     require(device, op_find(test->op, &job->op, &device->error));
 
     struct guarded memory[CASE_INPUTS + 1];
-    struct array arrays[CASE_INPUTS + 1];
+    struct array arrays[CASE_INPUTS + 1] = {0};
     int y = test->input_count;
     for (int i = 0; i < test->input_count; i++) {
         const struct case_input *input = &test->inputs[i];

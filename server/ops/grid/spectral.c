@@ -27,10 +27,11 @@ static void set_series(struct symbol_task *symbol, int radius) {
 }
 
 bool spectral_plan_for(const struct grid *grid, int radius, wide factor, struct spectral_plan *plan) {
+    static const int8_t axes[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     *plan = (struct spectral_plan){.grid = *grid};
     set_series(&plan->symbol, radius);
     for (int c = 0; c < 3; c++) { /* the axes come first, which back ends look for */
-        add_line(&plan->symbol, (const int8_t[]){c == 0, c == 1, c == 2}, 0);
+        add_line(&plan->symbol, axes[c], 0);
         factor *= (wide)grid_intervals(grid, c) * (grid->periodic[c] ? 1 : 2); /* what the transforms multiply by */
     }
     const struct directions directions = laplace_directions(grid);
