@@ -88,7 +88,7 @@ struct Layout {
 
     explicit Layout(const fft_task &task) : axes{} {
         int64_t in = 1, out = 1;
-        for (int c = task.axes - 1; c >= 0; c--) {
+        for (int c = std::min(task.axes, 3) - 1; c >= 0; c--) {
             axes[c] = {task.n[c], in, out};
             const int64_t halved = c == task.axes - 1 ? task.n[c] / 2 + 1 : task.n[c];
             in *= task.kind == FFT_TO_REAL ? halved : task.n[c];
