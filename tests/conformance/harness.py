@@ -16,6 +16,9 @@ BIN_DIR = Path(os.environ.get("GRIDD_BIN_DIR") or Path(__file__).parents[2] / "b
 CASES = Path(__file__).parent / "cases"
 PATIENCE = 300  # seconds; only a hang takes this long, even under a sanitizer
 
+# A shell's background job ignores Ctrl-C, and would pass that on to every program that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 FAILED, WRONG_USAGE, NO_DAEMON = 1, 2, 3
 INTEGERS = ["int32", "int64"]
 FLOATS = ["float32", "float64", "complex64", "complex128"]

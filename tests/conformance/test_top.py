@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-from harness import BIN_DIR, NO_DAEMON, WRONG_USAGE, Gridctl, running_daemon, wait_until
+from harness import BIN_DIR, NO_DAEMON, PATIENCE, WRONG_USAGE, Gridctl, running_daemon, wait_until
 from terminal import on_terminal
 
 CLEAR = "\x1b[H\x1b[J"
@@ -120,7 +120,7 @@ def test_on_a_terminal_it_refreshes_within_the_window(alone):
         lines = terminal.read_until(CLEAR).splitlines()
         assert (len(lines), max(map(len, lines))) == (7, 40)
         terminal.type("\x03")
-        assert top.wait() == -signal.SIGINT
+        assert top.wait(PATIENCE) == -signal.SIGINT
 
 
 @pytest.mark.parametrize("interval", ["0", "-1", "nan", "1s", "1e9"])

@@ -18,7 +18,7 @@
 /* Polls until the condition holds. The limit only keeps a broken build from hanging. */
 #define assert_eventually(condition)                                                                                   \
     for (int polls_ = 0; !(condition); pause_microseconds(2000))                                                       \
-        if (++polls_ > 30000)                                                                                          \
+        if (++polls_ > 100000)                                                                                         \
     fail_msg("never came true: %s", #condition)
 
 struct daemon {
