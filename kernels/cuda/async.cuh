@@ -41,6 +41,11 @@ __device__ __forceinline__ void prefetch(const void *from) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
 }
 
+// The same, into the L1 cache.
+__device__ __forceinline__ void prefetch_near(const void *from) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(from));
+}
+
 // Opens each time that it has had a set number of arrivals. A waiter names the parity of the opening that it awaits.
 struct Barrier {
     uint64_t state;

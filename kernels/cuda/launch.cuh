@@ -26,13 +26,15 @@ inline gridd_status load_known_kernels(const Device &device, error *failure) {
     return GRIDD_OK;
 }
 
-template <auto kernel, class... Arguments>
+// A kernel that starts early calls follow_earlier_kernel before it touches global memory.
+template <auto kernel, bool STARTS_EARLY = false, class... Arguments>
 gridd_status launch_known(kernel_call *call, const char *name, int64_t blocks, int threads, size_t shared_bytes,
                           const Arguments &...arguments) {
     static_cast<void>(&known_kernel<kernel>);
     if (blocks > INT32_MAX)
         return FAIL(call->error, GRIDD_ETOOLARGE, "%s: the job is too large for one launch; split its batch", name);
-    return launch(call, name, kernel, blocks, threads, shared_bytes, arguments...);
+    const cudaLaunchConfig_t config = launch_config(call, blocks, threads, shared_bytes, STARTS_EARLY);
+    return check(cudaLaunchKernelEx(&config, kernel, arguments...), name, call->error);
 }
 
 template <class Work> __global__ void each_item_kernel(int64_t count, const __grid_constant__ Work work) {

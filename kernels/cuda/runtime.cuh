@@ -36,6 +36,7 @@ struct stream {
     size_t bounce_used;       // by uploads that may still be under way
     int bounce_mark;          // one that lies after those uploads, or -1
     unsigned long long *word; // on the device, for a kernel to leave one number; not for graphs, which move on
+    unsigned *ticket;         // likewise, for blocks to draw their work with; a kernel leaves it at 0
     int *saw_stray;           // pinned host memory that kernels write, so reading it takes no copy
 };
 
@@ -88,12 +89,28 @@ constexpr size_t BOUNCE_BYTES = 256 << 10;
 void add_stream_calls(backend_calls &calls);
 void add_memory_calls(backend_calls &calls);
 
-inline cudaLaunchConfig_t launch_config(const kernel_call *call, int64_t blocks, int threads, size_t shared_bytes) {
+// For a kernel that starts while the one before it still runs. This waits for that one, and lets the next start.
+__device__ __forceinline__ void follow_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+inline cudaLaunchConfig_t launch_config(const kernel_call *call, int64_t blocks, int threads, size_t shared_bytes,
+                                        bool starts_early = false) {
+    static cudaLaunchAttribute early_start = []() noexcept {
+        cudaLaunchAttribute attribute{};
+        attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attribute.val.programmaticStreamSerializationAllowed = 1;
+        return attribute;
+    }();
     cudaLaunchConfig_t config{};
     config.gridDim = dim3(static_cast<unsigned>(blocks));
     config.blockDim = dim3(threads);
     config.dynamicSmemBytes = shared_bytes;
     config.stream = call->stream->handle;
+    config.attrs = &early_start;
+    config.numAttrs = starts_early && call->stream->device->can_start_early;
     return config;
 }
 

@@ -20,13 +20,6 @@ template <class T> struct SmallStencil {
     T weights[MAX_TERMS];
 };
 
-// In a graph, a kernel starts while the one before it still runs. This waits for that one, and lets the next start.
-__device__ __forceinline__ void take_over_from_previous_kernel() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
 // The neighbours of one point, for one batch of terms.
 struct Neighbours {
     int at[BATCH], wrap[BATCH]; // `at` is -1 where there is none
@@ -80,7 +73,7 @@ __global__ void __launch_bounds__(THREADS)
     int first = shares ? thread / WARP * BATCH : 0;
 
     const Neighbours earliest(stencil, point, first);
-    take_over_from_previous_kernel();
+    follow_earlier_kernel();
     const T centre = grid[in_grid];
     T sum = earliest.add_to(T{}, operands, grid, stencil.weights + first);
     for (first += stride; first < stencil.term_count; first += stride)
@@ -115,12 +108,8 @@ template <class T> gridd_status launch_small(kernel_call *call, const stencil_ta
     call->method = "small";
     const Device &device = *call->stream->device;
     stencil.block_points = points <= 4 * WARP * device.multiprocessors ? WARP : THREADS;
-    cudaLaunchAttribute early_start{};
-    early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early_start.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = launch_config(call, divide_up(points, stencil.block_points), THREADS, 0);
-    config.attrs = &early_start;
-    config.numAttrs = call->stream->capturing && device.can_start_early;
+    const cudaLaunchConfig_t config =
+        launch_config(call, divide_up(points, stencil.block_points), THREADS, 0, call->stream->capturing);
     return check(cudaLaunchKernelEx(&config, small_kernel<T>, stencil, Operands<T>(task)), "launching stencil (small)",
                  call->error);
 }

@@ -20,6 +20,7 @@ void close_stream(stream *closing) {
             cudaEventDestroy(event);
     cudaFreeHost(closing->bounce);
     cudaFree(closing->word);
+    cudaFree(closing->ticket);
     cudaFreeHost(closing->saw_stray);
     delete closing;
 }
@@ -35,6 +36,8 @@ gridd_status equip(stream &opening, error *failure) {
     CUDA_TRY(failure, cudaHostAlloc(&opening.bounce, BOUNCE_BYTES, cudaHostAllocDefault));
     opening.bounce_mark = -1;
     CUDA_TRY(failure, cudaMalloc(&opening.word, sizeof *opening.word));
+    CUDA_TRY(failure, cudaMalloc(&opening.ticket, sizeof *opening.ticket));
+    CUDA_TRY(failure, cudaMemsetAsync(opening.ticket, 0, sizeof *opening.ticket, opening.handle));
     CUDA_TRY(failure, cudaHostAlloc(&opening.saw_stray, sizeof *opening.saw_stray, cudaHostAllocMapped));
     return GRIDD_OK;
 }

@@ -2,6 +2,9 @@
 // Threads: a block sweeps a tile of y and x along z, with 16 bytes of a row to a thread. The new H that E needs comes
 //          from the thread's last plane and, through shared memory, from its neighbours. So the block's first row and
 //          column, and its first plane, repeat H for the tiles before them, and store nothing.
+// Slots:   what a thread's half step reads is copied into slots of its own in shared memory, during the half step
+//          before. Loads into registers would wait for each other, as there are too few for all.
+#include "async.cuh"
 #include "waves.cuh"
 
 namespace kernels::cuda {
@@ -9,7 +12,7 @@ namespace {
 
 using namespace waves;
 
-constexpr int THREADS = 256, BLOCKS_PER_MULTIPROCESSOR = 2;
+constexpr int MOST_THREADS = 512;
 
 struct Cut {
     int columns, rows, planes; // the first two with the repeated one
@@ -26,209 +29,262 @@ template <class Real> struct FusedStep {
     Real weights[3];
 };
 
-// Calls visit(component, axis) for the six terms of a curl.
-template <class Visit> __device__ __forceinline__ void each_term(const Visit &visit) {
-    UNROLLED (component, 3)
-        UNROLLED (turn, 2)
-            visit(component, (component + 1 + turn) % 3);
-}
+template <class Real> struct Slots {
+    using Lanes = Cells<Real>[WARP];
+    Lanes h[3], next_plane[3], next_row[2]; // the last two of E, and the last without Ey
+    Lanes materials[WAVE_MATERIALS];
+    Lanes memories[2][3][2]; // [E or H][axis][the components after it]
+};
+
+// The new H as a neighbour's differences see it.
+template <class Real> struct Passed {
+    Cells<Real> along_y[2][2]; // [parity of the plane][Hz or Hx]
+    Real along_x[2][2];        // [parity of the plane][Hz or Hy]
+};
+
+template <class Real> constexpr size_t WARP_BYTES = sizeof(Slots<Real>) + WARP * sizeof(Passed<Real>);
 
 template <class Real, bool IS_ADJOINT> struct Column {
-    static constexpr int COUNT = 16 / sizeof(Real);
-    using V = Cells<Real, COUNT>;
+    using V = Cells<Real>;
+    static constexpr int COUNT = V::COUNT;
 
     const FusedStep<Real> &pass;
+    Slots<Real> &slots;
+    int lane;
     Place place;
-    bool exists, stores = false;
-    V memory[3][3]; // of the field that is being updated: [component][axis]
+    bool exists, has_right_neighbour; // in its warp
+    bool stores = false;
 
-    [[nodiscard]] __device__ __forceinline__ bool absorbs(int axis) const {
-        return exists && in_strip(pass.grid.axis[axis], place.at[axis]);
+    [[nodiscard]] __device__ __forceinline__ bool absorbs(int axis, const Place &at) const {
+        return exists && in_strip(pass.grid.axis[axis], at.at[axis]);
     }
 
-    [[nodiscard]] __device__ __forceinline__ int64_t memory_cell(int field, int component, int axis) const {
-        return pass.grid.memory_at[field][component][axis] + strip_cell(pass.grid, axis, place);
+    [[nodiscard]] __device__ __forceinline__ int64_t memory_cell(int field, int component, int axis,
+                                                                 const Place &at) const {
+        return pass.grid.memory_at[field][component][axis] + strip_cell(pass.grid, axis, at);
     }
 
-    [[nodiscard]] __device__ __forceinline__ int64_t cell(int field, int component) const {
-        return pass.grid.field_at[field][component] + field_cell(pass.grid, place);
+    [[nodiscard]] __device__ __forceinline__ int64_t cell(int field, int component, const Place &at) const {
+        return pass.grid.field_at[field][component] + field_cell(pass.grid, at);
     }
 
-    [[nodiscard]] __device__ __forceinline__ V read(const Real *at) const { return exists ? V::load(at) : V{}; }
-
-    [[nodiscard]] __device__ __forceinline__ V read_material(int which) const {
-        return read(material<Real>(pass.grid, which) + cell_in(pass.grid.field, place.at));
+    // Otherwise the compiler keeps an address for each of forty arrays from plane to plane, and spills them.
+    __device__ __forceinline__ void forget_addresses() {
+        asm volatile("" : "+l"(place.shot), "+l"(place.at[WAVE_Z]), "+l"(place.at[WAVE_Y]), "+l"(place.at[WAVE_X]));
     }
 
-    // The cells one further along an axis than `here`, which lie at `at`.
-    [[nodiscard]] __device__ __forceinline__ V read_next(const V &here, const Real *at, int axis,
-                                                         int64_t stride) const {
-        if (axis != WAVE_X)
-            return read(at + stride);
-        const Real last = exists ? at[COUNT] : 0;
-        return V::from([&](int c) { return c + 1 < COUNT ? here.at[(c + 1) % COUNT] : last; });
+    [[nodiscard]] __device__ __forceinline__ Place next_place() const {
+        return {place.shot, {place.at[WAVE_Z] + 1, place.at[WAVE_Y], place.at[WAVE_X]}};
     }
 
-    __device__ __forceinline__ void read_memories(int field) {
-        each_term([&](int component, int axis) {
-            memory[component][axis] = absorbs(axis) ? V::load(pass.from + memory_cell(field, component, axis)) : V{};
-        });
+    // ---- Fetching. A thread beyond the grid gets zeros ----
+
+    __device__ __forceinline__ void fetch(V (&slot)[WARP], const Real *from) const {
+        start_copy_if<16>(true, &slot[lane], from, exists ? 16 : 0);
     }
 
-    [[nodiscard]] __device__ __forceinline__ Profile<V> profile(int field, int axis) const {
-        const Real *first = profiles<Real>(pass.grid, axis, field) + place.at[axis];
-        const auto part = [&](int which) {
-            const Real *at = first + which * pass.grid.span;
-            return axis == WAVE_X ? V::load(at) : V::all(*at);
-        };
-        return {part(WAVE_DECAY), part(WAVE_GAIN), part(WAVE_STRETCH)};
+    __device__ __forceinline__ void fetch_material(int which, const Place &at) const {
+        fetch(slots.materials[which], material<Real>(pass.grid, which) + cell_in(pass.grid.field, at.at));
     }
 
-    // Gives the component's new value from difference(axis), and stores its memories.
-    template <class Difference>
-    __device__ __forceinline__ V update(int field, int component, const V &before, const V &kept, const V &factor,
-                                        const Difference &difference) {
-        V curl{};
-        UNROLLED (turn, 2) {
-            const int axis = (component + 1 + turn) % 3;
-            V term = sign_of_term(field, component, axis) * pass.weights[axis] * difference(axis);
-            if (!IS_ADJOINT && absorbs(axis))
-                term = profile(field, axis).filter(term, memory[component][axis]);
-            curl = turn == 0 ? term : curl + term;
-        }
-        const V after = kept + factor * curl;
-        UNROLLED (turn, 2) {
-            const int axis = (component + 1 + turn) % 3;
-            if (IS_ADJOINT && absorbs(axis))
-                memory[component][axis] = profile(field, axis).addition(memory[component][axis], before, after);
-            if (stores && absorbs(axis))
-                memory[component][axis].store(pass.to + memory_cell(field, component, axis));
-        }
-        return after;
-    }
-
-    // `e` moves on to the next plane, and `seen` is the new H as each axis's difference sees it.
-    __device__ __forceinline__ void update_h(const V (&e)[3], V (&next_e)[3], V (&seen)[3][3]) {
-        const wave_grid &grid = pass.grid;
-        V h[3], change[3][3];
-        const V cq = read_material(WAVE_CQ);
-        read_memories(WAVE_H);
-        UNROLLED (component, 3) {
-            h[component] = read(pass.from + cell(WAVE_H, component));
-            next_e[component] = read(pass.from + cell(WAVE_E, component) + grid.field.stride[WAVE_Z]);
-        }
-        each_term([&](int component, int axis) {
-            const int other = operand_of_term(component, axis);
-            V here = e[other];
-            V next = axis == WAVE_Z ? next_e[other]
-                                    : read_next(here, pass.from + cell(WAVE_E, other), axis, grid.field.stride[axis]);
-            if (IS_ADJOINT && absorbs(axis)) {
-                const Real *at = pass.from + memory_cell(WAVE_E, other, axis);
-                const V added = V::load(at);
-                here = here + added;
-                next = next + read_next(added, at, axis, grid.strips[axis].stride[axis]);
+    template <int FIELD> __device__ __forceinline__ void fetch_for(const Place &at, bool is_needed) const {
+        __syncwarp(); // keeps the compiler from moving a slot's last use down here
+        if (is_needed) {
+            const int64_t *stride = pass.grid.field.stride;
+            UNROLLED (component, FIELD == WAVE_H ? 3 : 0) {
+                const Real *e = pass.from + cell(WAVE_E, component, at);
+                fetch(slots.h[component], pass.from + cell(WAVE_H, component, at));
+                fetch(slots.next_plane[component], e + stride[WAVE_Z]);
+                if (component != WAVE_Y)
+                    fetch(slots.next_row[component / 2], e + stride[WAVE_Y]);
             }
-            change[component][axis] = next - here;
-        });
-        UNROLLED (component, 3) {
-            h[component] = update(WAVE_H, component, h[component], h[component], cq,
-                                  [&](int axis) { return change[component][axis]; });
-            if (stores)
-                h[component].store(pass.to + cell(WAVE_H, component));
+            UNROLLED (which, WAVE_MATERIALS)
+                if ((which == WAVE_CQ) == (FIELD == WAVE_H))
+                    fetch_material(which, at);
+            UNROLLED (axis, 3)
+                UNROLLED (turn, 2)
+                    start_copy_if<16>(absorbs(axis, at), &slots.memories[FIELD][axis][turn][lane],
+                                      pass.from + memory_cell(FIELD, component_after(axis, turn), axis, at), 16);
         }
-        each_term([&](int component, int axis) {
-            seen[component][axis] = IS_ADJOINT ? h[component] + memory[component][axis] : h[component];
+        close_group_of_copies();
+    }
+
+    // ---- Stepping ----
+
+    // Calls change(profile, memory, component) for the two memories of an axis, where there are any, and stores them.
+    template <class Change> __device__ __forceinline__ void update_memories(int field, int axis, Change change) const {
+        if (!absorbs(axis, place))
+            return;
+        const Profile<V> layer = profile_at<Real>(pass.grid, field, axis, place);
+        UNROLLED (turn, 2) {
+            V memory = slots.memories[field][axis][turn][lane];
+            change(layer, memory, turn);
+            memory.store_if(stores, pass.to + memory_cell(field, component_after(axis, turn), axis, place));
+            if (IS_ADJOINT)
+                slots.memories[field][axis][turn][lane] = memory;
+        }
+    }
+
+    // difference(axis, operand) is that of a component of the other field.
+    template <int FIELD, class Difference>
+    __device__ __forceinline__ void update(V (&values)[3], const Difference &difference) const {
+        V curl[3]{}, before[3];
+        UNROLLED (axis, 3) {
+            V terms[2];
+            UNROLLED (turn, 2)
+                terms[turn] = sign_of_term(FIELD, component_after(axis, turn), axis) * pass.weights[axis] *
+                              difference(axis, component_after(axis, 1 - turn));
+            if (!IS_ADJOINT)
+                update_memories(FIELD, axis, [&](const Profile<V> &layer, V &memory, int turn) {
+                    terms[turn] = layer.filter(terms[turn], memory);
+                });
+            UNROLLED (turn, 2)
+                curl[component_after(axis, turn)] = curl[component_after(axis, turn)] + terms[turn];
+        }
+        UNROLLED (c, 3) {
+            before[c] = values[c];
+            values[c] = FIELD == WAVE_H
+                            ? before[c] + slots.materials[WAVE_CQ][lane] * curl[c]
+                            : slots.materials[WAVE_CA][lane] * before[c] + slots.materials[WAVE_CB][lane] * curl[c];
+        }
+        UNROLLED (axis, IS_ADJOINT ? 3 : 0)
+            update_memories(FIELD, axis, [&](const Profile<V> &layer, V &memory, int turn) {
+                const int c = component_after(axis, turn);
+                memory = layer.addition(memory, before[c], values[c]);
+            });
+    }
+
+    [[nodiscard]] static __device__ __forceinline__ V shifted(const V &here, Real after_last) {
+        return V::from([&](int c) { return c + 1 < COUNT ? here.at[(c + 1) % COUNT] : after_last; });
+    }
+
+    // The difference of what the adjoint's layer adds to a component of E.
+    [[nodiscard]] __device__ __forceinline__ V added_difference(int axis, int component) const {
+        const Real *at = pass.from + memory_cell(WAVE_E, component, axis, place);
+        const V here = V::load(at);
+        return (axis == WAVE_X ? shifted(here, at[COUNT]) : V::load(at + pass.grid.strips[axis].stride[axis])) - here;
+    }
+
+    __device__ __forceinline__ void update_h(const V (&e)[3], V (&h)[3], V (&next_e)[3]) const {
+        Real right[2];
+        UNROLLED (c, 2) {
+            right[c] = __shfl_down_sync(ALL_LANES, e[c].at[0], 1);
+            if (!has_right_neighbour)
+                right[c] = exists ? __ldcg(pass.from + cell(WAVE_E, c, place) + COUNT) : 0;
+        }
+        await_all_but_last_groups<1>();
+        UNROLLED (c, 3) {
+            h[c] = slots.h[c][lane];
+            next_e[c] = slots.next_plane[c][lane];
+        }
+        update<WAVE_H>(h, [&](int axis, int c) {
+            const V next = axis == WAVE_Z
+                               ? next_e[c]
+                               : (axis == WAVE_Y ? slots.next_row[c / 2][lane] : shifted(e[c], right[c % 2]));
+            return IS_ADJOINT && absorbs(axis, place) ? next - e[c] + added_difference(axis, c) : next - e[c];
         });
+        UNROLLED (c, 3)
+            h[c].store_if(stores, pass.to + cell(WAVE_H, c, place));
     }
 
-    __device__ __forceinline__ void store_e(int component, V e, bool has_sites) const {
-        const int64_t first = field_cell(pass.grid, place);
-        if (has_sites)
-            UNROLLED (c, COUNT)
-                e.at[c] = tapped(pass.task, component, first + c, pass.step, e.at[c]);
-        e.store(pass.to + cell(WAVE_E, component));
-        if (pass.task.frames)
-            e.store(static_cast<Real *>(pass.task.frames) + pass.step * pass.task.frame_stride +
-                    cell(WAVE_E, component));
-    }
-
-    [[nodiscard]] __device__ __forceinline__ uint32_t sites_near(const wave_taps &taps) const {
-        return stores && taps.marks ? taps.marks[field_cell(pass.grid, place) / WAVE_CHUNK].cells : 0;
+    // A component of the new H, as the difference along an axis sees it.
+    [[nodiscard]] __device__ __forceinline__ V seen(const V (&h)[3], int axis, int c) const {
+        return IS_ADJOINT && absorbs(axis, place) ? h[c] + slots.memories[WAVE_H][axis][(c + 2 - axis) % 3][lane]
+                                                  : h[c];
     }
 };
 
 template <class Real, bool IS_ADJOINT>
-__global__ void __launch_bounds__(THREADS, BLOCKS_PER_MULTIPROCESSOR)
-    fused_kernel(const __grid_constant__ FusedStep<Real> pass) {
-    using Own = Column<Real, IS_ADJOINT>;
-    using V = typename Own::V;
-    __shared__ V along_y[2][2][THREADS];    // [parity of the plane][Hz or Hx]
-    __shared__ Real along_x[2][2][THREADS]; // [parity of the plane][Hz or Hy]
+__global__ void __launch_bounds__(MOST_THREADS, 1) fused_kernel(const __grid_constant__ FusedStep<Real> pass) {
+    using V = Cells<Real>;
+    extern __shared__ __align__(16) char fused_memory[];
     const Cut &cut = pass.cut;
     const wave_axis *axes = pass.grid.axis;
     const int thread = static_cast<int>(threadIdx.x), column = thread % cut.columns, row = thread / cut.columns;
     const unsigned strip = blockIdx.x / cut.count[WAVE_X], slab = strip / cut.count[WAVE_Y];
-    const int64_t x = (int64_t{blockIdx.x % cut.count[WAVE_X]} * (cut.columns - 1) + column - 1) * Own::COUNT;
+    const int64_t x = (int64_t{blockIdx.x % cut.count[WAVE_X]} * (cut.columns - 1) + column - 1) * V::COUNT;
     const int64_t y = int64_t{strip % cut.count[WAVE_Y]} * (cut.rows - 1) + row - 1;
     const int64_t first = int64_t{slab % cut.count[WAVE_Z]} * cut.planes,
                   end = min(first + cut.planes, axes[WAVE_Z].cells);
-    Own own{pass,
-            {slab / cut.count[WAVE_Z], {first - (first > 0), y, x}},
-            row < cut.rows && x >= 0 && x < axes[WAVE_X].cells && y >= 0 && y < axes[WAVE_Y].cells,
-            false,
-            {}};
-    V e[3], along_z[3]{};
-    UNROLLED (component, 3)
-        e[component] = own.read(pass.from + own.cell(WAVE_E, component));
+    auto *slots = reinterpret_cast<Slots<Real> *>(fused_memory);
+    Passed<Real> *passed = reinterpret_cast<Passed<Real> *>(slots + blockDim.x / WARP) + thread;
+    Column<Real, IS_ADJOINT> own{pass,
+                                 slots[thread / WARP],
+                                 thread % WARP,
+                                 {slab / cut.count[WAVE_Z], {first - (first > 0), y, x}},
+                                 row < cut.rows && x >= 0 && x < axes[WAVE_X].cells && y >= 0 && y < axes[WAVE_Y].cells,
+                                 thread % WARP < WARP - 1 && column < cut.columns - 1};
+    follow_earlier_kernel();
+    own.template fetch_for<WAVE_H>(own.place, true);
+    own.template fetch_for<WAVE_E>(own.place, first == 0);
+    V e[3], above[3]{};
+    UNROLLED (c, 3)
+        e[c] = own.exists ? V::load(pass.from + own.cell(WAVE_E, c, own.place)) : V{};
 #pragma unroll 1
     for (int parity = 0; own.place.at[WAVE_Z] < end; own.place.at[WAVE_Z]++, parity ^= 1) {
+        own.forget_addresses();
+        const bool goes_on = own.place.at[WAVE_Z] + 1 < end;
         own.stores = own.exists && row > 0 && column > 0 && own.place.at[WAVE_Z] >= first;
-        const uint32_t sites = own.sites_near(pass.task.sources) | own.sites_near(pass.task.receivers);
-        const V ca = own.read_material(WAVE_CA), cb = own.read_material(WAVE_CB);
-        V next_e[3], seen[3][3];
-        own.update_h(e, next_e, seen);
-        own.read_memories(WAVE_E);
+        const uint32_t sites = own.stores ? sites_near(pass.task, field_cell(pass.grid, own.place)) : 0;
+        V h[3], next_e[3], seen[3][3]; // the last is [axis][component]
+        own.update_h(e, h, next_e);
+        UNROLLED (axis, 3)
+            UNROLLED (turn, 2)
+                seen[axis][component_after(axis, turn)] = own.seen(h, axis, component_after(axis, turn));
+        own.template fetch_for<WAVE_H>(own.next_place(), goes_on);
         UNROLLED (i, 2) {
-            along_y[parity][i][thread] = seen[i == 0 ? WAVE_Z : WAVE_X][WAVE_Y];
-            along_x[parity][i][thread] = seen[i][WAVE_X].at[Own::COUNT - 1];
+            passed->along_y[parity][i] = seen[WAVE_Y][2 * i];
+            passed->along_x[parity][i] = seen[WAVE_X][i].at[V::COUNT - 1];
         }
+        await_all_but_last_groups<1>();
         __syncthreads();
-        UNROLLED (component, 3) {
-            const auto difference = [&](int axis) {
-                const int other = operand_of_term(component, axis);
-                const V &here = seen[other][axis];
+        own.forget_addresses();
+        if (own.stores) {
+            own.template update<WAVE_E>(e, [&](int axis, int c) {
+                const V &here = seen[axis][c];
                 if (axis != WAVE_X)
-                    return here - (axis == WAVE_Z ? along_z[other] : along_y[parity][other / 2][thread - cut.columns]);
-                const Real left = along_x[parity][other % 2][thread - 1];
-                return here - V::from([&](int c) { return c > 0 ? here.at[(c + Own::COUNT - 1) % Own::COUNT] : left; });
-            };
-            if (own.stores)
-                own.store_e(component, own.update(WAVE_E, component, e[component], ca * e[component], cb, difference),
-                            sites != 0);
-            e[component] = next_e[component];
+                    return here - (axis == WAVE_Z ? above[c] : passed[-cut.columns].along_y[parity][c / 2]);
+                const Real left = passed[-1].along_x[parity][c % 2];
+                return here - V::from([&](int i) { return i > 0 ? here.at[(i + V::COUNT - 1) % V::COUNT] : left; });
+            });
+            UNROLLED (c, 3)
+                store_e(pass.grid, pass.task, pass.step, pass.to, c, field_cell(pass.grid, own.place), e[c],
+                        sites != 0);
         }
-        along_z[WAVE_Y] = seen[WAVE_Y][WAVE_Z];
-        along_z[WAVE_X] = seen[WAVE_X][WAVE_Z];
+        own.template fetch_for<WAVE_E>(own.next_place(), goes_on && row > 0 && column > 0);
+        UNROLLED (c, 3) {
+            e[c] = next_e[c];
+            if (c != WAVE_Z)
+                above[c] = seen[WAVE_Z][c];
+        }
     }
 }
 
-// The fewest tiles for a plane, and then the slabs that fill the device in the least time.
-Cut choose_cut(const Device &device, const wave_grid &grid, int cells_each) {
-    constexpr int NARROWEST = 9, WIDEST = 64, THICKEST = 64;
-    const int64_t columns = divide_up<int64_t>(grid.axis[WAVE_X].cells, cells_each);
+// The tiles that read the least twice, and then the slabs that fill the device in the least time.
+Cut choose_cut(const Device &device, const wave_grid &grid, int cells_each, int threads) {
+    constexpr int NARROWEST = 9, THICKEST = 16;
+    constexpr double CUT_IN_A_ROW = 8; // columns that take as long as memory loses by one
+    const int64_t columns = divide_up<int64_t>(grid.axis[WAVE_X].cells, cells_each), rows = grid.axis[WAVE_Y].cells;
     Cut cut{};
-    int64_t tiles = INT64_MAX, least_time = INT64_MAX;
-    for (int width = WIDEST; width >= NARROWEST; width--) {
-        const int64_t across = divide_up<int64_t>(columns, width - 1);
-        const int64_t down = divide_up<int64_t>(grid.axis[WAVE_Y].cells, THREADS / width - 1);
-        if (across * down < tiles)
-            cut = {width, THREADS / width, 0, {0, static_cast<unsigned>(down), static_cast<unsigned>(across)}};
-        tiles = std::min(tiles, across * down);
+    double least_read = INFINITY;
+    for (int width = threads / 4; width >= NARROWEST; width--) {
+        const int64_t across = divide_up<int64_t>(columns, width - 1),
+                      down = divide_up<int64_t>(rows, threads / width - 1);
+        const double read =
+            (static_cast<double>(columns) + (across > 1 ? CUT_IN_A_ROW * static_cast<double>(across) : 0)) *
+            static_cast<double>(rows + down);
+        if (read < least_read)
+            cut = {static_cast<int>(divide_up(columns, across)) + 1,
+                   static_cast<int>(divide_up(rows, down)) + 1,
+                   0,
+                   {0, static_cast<unsigned>(down), static_cast<unsigned>(across)}};
+        least_read = std::min(read, least_read);
     }
+    const int64_t tiles = int64_t{cut.count[WAVE_Y]} * cut.count[WAVE_X];
+    int64_t least_time = INT64_MAX;
     for (int planes = THICKEST; planes > 0; planes--) {
         const int64_t slabs = divide_up<int64_t>(grid.axis[WAVE_Z].cells, planes);
-        const int64_t places = int64_t{BLOCKS_PER_MULTIPROCESSOR} * device.multiprocessors;
-        const int64_t time = divide_up(grid.shots * tiles * slabs, places) * (planes + 2);
+        const int64_t time = divide_up<int64_t>(grid.shots * tiles * slabs, device.multiprocessors) * (planes + 2);
         if (time < least_time)
             cut.planes = planes, cut.count[WAVE_Z] = static_cast<unsigned>(slabs);
         least_time = std::min(time, least_time);
@@ -238,14 +294,18 @@ Cut choose_cut(const Device &device, const wave_grid &grid, int cells_each) {
 
 template <class Real, bool IS_ADJOINT>
 gridd_status take_steps(kernel_call *call, const wave_grid &grid, const wave_steps_task &task) {
-    const Cut cut = choose_cut(*call->stream->device, grid, Column<Real, IS_ADJOINT>::COUNT);
+    const Device &device = *call->stream->device;
+    const int most_threads = std::min(static_cast<int>(device.shared_bytes / WARP_BYTES<Real>) * WARP, MOST_THREADS);
+    const Cut cut = choose_cut(device, grid, Cells<Real>::COUNT, most_threads);
     const int64_t blocks = grid.shots * cut.count[WAVE_Z] * cut.count[WAVE_Y] * cut.count[WAVE_X];
+    const int warps = divide_up(cut.rows * cut.columns, WARP);
     for (int64_t step = 0; step < task.steps; step++) {
         FusedStep<Real> pass{grid, task, static_cast<const Real *>(*task.state), static_cast<Real *>(*task.spare), step,
                              cut,  {}};
         for (int axis = 0; axis < 3; axis++)
             pass.weights[axis] = static_cast<Real>(grid.weights[axis][0]);
-        TRY((launch_known<fused_kernel<Real, IS_ADJOINT>>(call, "launching maxwell", blocks, THREADS, 0, pass)));
+        TRY((launch_known<fused_kernel<Real, IS_ADJOINT>, true>(call, "launching maxwell", blocks, warps * WARP,
+                                                                warps * WARP_BYTES<Real>, pass)));
         std::swap(*task.state, *task.spare);
     }
     return GRIDD_OK;

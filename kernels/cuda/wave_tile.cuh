@@ -1,316 +1,233 @@
-// A 2D tile that takes several Yee steps in a block's registers.
-// Threads: a warp spans the tile's width, with four columns to a lane, and has ROWS rows. Columns pass by shuffle, and
-//          rows through shared memory, which also holds the layers' memories.
-// State:   H is kept divided by the first weight of its one difference, and the adjoint's memory is a plain psi.
-// Edges:   what lies beyond the grid has materials of 0, and stays 0. What lies near the tile's other edges goes wrong,
-//          by 2 RADIUS - 1 cells a step, and is not stored.
+// Yee steps of a 2D tile in a block's registers. Columns pass by shuffle, and rows through shared memory.
+// State: H is kept divided by the first weight of its one difference, and the adjoint's memory is a plain psi.
+// Edges: what lies near an edge within the grid goes wrong, by 2 RADIUS - 1 cells a step, and is not stored.
 #pragma once
 
-#include "async.cuh"
-#include "waves.cuh"
+#include "wave_tile_cells.cuh"
 
 namespace kernels::cuda {
 
-constexpr int TILE_THREADS = 256, TILE_WARPS = TILE_THREADS / WARP, QUAD = 4, TILE_WIDTH = WARP * QUAD;
-
-// Tiles overlap by two halos. The first and the last need none on the outside.
-struct TileAxis {
-    int64_t count;
-    int size, halo;
-
-    TileAxis(int64_t cells, int tile_size, int tile_halo)
-        : count(std::max<int64_t>(1, divide_up<int64_t>(cells - 2L * tile_halo, tile_size - 2 * tile_halo))),
-          size(tile_size), halo(tile_halo) {}
-
-    [[nodiscard]] __device__ int64_t start(int64_t tile) const { return tile * (size - 2 * halo); }
-
-    [[nodiscard]] __device__ bool owns(int64_t tile, int offset) const {
-        return (offset >= halo || tile == 0) && (offset < size - halo || tile == count - 1);
-    }
-};
-
-template <class Real> struct TilePass {
-    wave_grid grid;
-    wave_steps_task task;
-    const Real *from;
-    Real *to;
-    int64_t first_step, end_step;
-    TileAxis down, across;
-    Real weights[2][2][WAVE_MAX_RADIUS]; // [E or H][z or x]
-};
-
-template <class Real, int RADIUS> struct Tile {
-    static constexpr int ROWS = sizeof(Real) == 8 ? 4 : (RADIUS == 1 ? 8 : (RADIUS == 2 ? 7 : 6));
-    static constexpr int HEIGHT = ROWS * TILE_WARPS, GROWTH = 2 * RADIUS - 1;
-    static_assert(RADIUS <= ROWS && RADIUS <= QUAD && ROWS * QUAD <= 32);
-    enum { Z, X };
-    enum { SOURCES, RECEIVERS };
+template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> {
+    using Base = TileCells<Real, ROWS>;
+    using Base::CA, Base::CB, Base::CQ, Base::EY, Base::HX, Base::HZ, Base::X, Base::Z, Base::COUNT;
+    using Base::cells, Base::lane, Base::pass, Base::shared, Base::sites, Base::thread;
+    using V = typename Base::V;
+    static constexpr int GROWTH = 2 * RADIUS - 1;
+    static_assert(RADIUS <= ROWS);
     enum { OPEN, FILTERED_AFTER, FILTERED_BEFORE };
-    using Quad = Cells<Real, QUAD>;
 
-    struct Shared {
-        Quad psi[2][2][ROWS][TILE_THREADS]; // [E or H][z or x]
-        Quad passed[2][GROWTH][TILE_THREADS];
-        Quad x_profile[2][WAVE_PROFILES][WARP];
-        Real z_profile[2][WAVE_PROFILES][HEIGHT];
-        uint32_t first_site[2][ROWS][TILE_THREADS];
+    struct Shared : Base::Shared {
+        V passed[2][GROWTH][TILE_THREADS];
     };
 
-    const TilePass<Real> &pass;
-    Shared &shared;
-    int thread, lane, warp;
-    waves::Place corner; // of the thread's cells
-    int kind[2];         // along z for the warp, and along x for the block
-    unsigned owned = 0;  // a bit for each row
-    unsigned sites[2]{}; // a bit for each cell
-    Quad e[ROWS], hx[ROWS], hz[ROWS], ca[ROWS], cb[ROWS], cq[ROWS];
+    __device__ __forceinline__ Tile(const TilePass<Real> &its_pass, Shared &its_shared) : Base(its_pass, its_shared) {}
 
-    // ---- Loading and storing ----
-
-    __device__ __forceinline__ Tile(const TilePass<Real> &its_pass, Shared &its_shared)
-        : pass(its_pass), shared(its_shared), thread(static_cast<int>(threadIdx.x)), lane(thread % WARP),
-          warp(thread / WARP) {
-        const auto across = static_cast<unsigned>(pass.across.count), down = static_cast<unsigned>(pass.down.count);
-        const unsigned column = blockIdx.x % across, row = blockIdx.x / across % down;
-        const int64_t left = pass.across.start(column), z = pass.down.start(row) + int64_t{warp} * ROWS;
-        const wave_axis &z_axis = pass.grid.axis[WAVE_Z], &x_axis = pass.grid.axis[WAVE_X];
-        const int filtered = pass.task.is_adjoint ? FILTERED_BEFORE : FILTERED_AFTER;
-        corner = {blockIdx.x / across / down, {z, 0, left + int64_t{lane} * QUAD}};
-        kind[Z] = z < z_axis.low_end || z + ROWS > z_axis.high_start ? filtered : OPEN;
-        kind[X] = left == 0 || left < x_axis.low_end || left + TILE_WIDTH > x_axis.high_start ? filtered : OPEN;
-        UNROLLED (r, ROWS)
-            if (exists(r) && pass.across.owns(column, lane * QUAD) && pass.down.owns(row, warp * ROWS + r))
-                owned |= 1U << r;
+    [[nodiscard]] __device__ __forceinline__ V *passed(int field, int row) const {
+        return &static_cast<Shared &>(shared).passed[field][row][thread];
     }
 
-    [[nodiscard]] __device__ __forceinline__ waves::Place place(int r) const {
-        return {corner.shot, {corner.at[WAVE_Z] + r, 0, corner.at[WAVE_X]}};
+    // Order 2 saves a product for each cell and axis: cb takes in the weight along x, and that along z is relative to
+    // it.
+    __device__ __forceinline__ void scale_cb() {
+        UNROLLED (r, RADIUS == 1 ? ROWS : 0)
+            cells[CB][r] = pass.weights[WAVE_E][X][0] * cells[CB][r];
     }
 
-    [[nodiscard]] __device__ __forceinline__ bool exists(int r) const {
-        return corner.at[WAVE_Z] + r < pass.grid.axis[WAVE_Z].cells && corner.at[WAVE_X] < pass.grid.axis[WAVE_X].cells;
+    // ---- Layers ----
+
+    [[nodiscard]] __device__ __forceinline__ waves::Profile<V> x_profile(int field) const {
+        const auto &profile = shared.x_profile[field];
+        return {profile[WAVE_DECAY][lane], profile[WAVE_GAIN][lane], profile[WAVE_STRETCH][lane]};
     }
 
-    // Calls visit(psi, its place in a state or -1, row) for the memories that the tile uses.
-    template <class Visit> __device__ __forceinline__ void each_memory(const Visit &visit) const {
-        UNROLLED (along, 2) {
-            const int axis = along == Z ? WAVE_Z : WAVE_X;
-#pragma unroll 1
-            for (int r = 0; r < ROWS && kind[along] != OPEN; r++) {
-                const waves::Place at = place(r);
-                const bool is_kept = exists(r) && waves::in_strip(pass.grid.axis[axis], at.at[axis]);
-                const int64_t cell = waves::strip_cell(pass.grid, axis, at);
-                UNROLLED (field, 2) {
-                    const int component = field == WAVE_E ? WAVE_Y : waves::operand_of_term(WAVE_Y, axis);
-                    visit(shared.psi[field][along][r][thread],
-                          is_kept ? pass.grid.memory_at[field][component][axis] + cell : -1, r);
-                }
-            }
-        }
+    [[nodiscard]] __device__ __forceinline__ waves::Profile<Real> z_profile(int field, int r) const {
+        const auto &profile = shared.z_profile[field];
+        const int row = this->first_row + r;
+        return {profile[WAVE_DECAY][row], profile[WAVE_GAIN][row], profile[WAVE_STRETCH][row]};
     }
 
-    __device__ __forceinline__ void load_profiles() const {
-        const wave_grid &grid = pass.grid;
-        const int64_t z = corner.at[WAVE_Z] + lane, x = corner.at[WAVE_X];
-        UNROLLED (field, 2) {
-            UNROLLED (which, WAVE_PROFILES) {
-                const Real *along_z = waves::profiles<Real>(grid, WAVE_Z, field) + which * grid.span;
-                const Real *along_x = waves::profiles<Real>(grid, WAVE_X, field) + which * grid.span;
-                if (kind[Z] != OPEN && lane < ROWS)
-                    shared.z_profile[field][which][warp * ROWS + lane] = z < grid.span ? along_z[z] : 0;
-                if (kind[X] != OPEN && warp == 0)
-                    shared.x_profile[field][which][lane] = x < grid.span ? Quad::load(along_x + x) : Quad{};
-            }
-        }
-    }
-
-    __device__ __forceinline__ void find_sites(int role, const wave_taps &taps) {
-        UNROLLED (r, ROWS) {
-            if (!taps.marks || !(role == SOURCES ? exists(r) : owned >> r & 1))
-                continue;
-            const int64_t cell = waves::field_cell(pass.grid, place(r));
-            const wave_mark mark = taps.marks[static_cast<uint64_t>(cell) / WAVE_CHUNK];
-            sites[role] |= (mark.cells >> (cell & (WAVE_CHUNK - 1)) & 15) << QUAD * r;
-            shared.first_site[role][r][thread] = waves::site_from(mark, cell);
-        }
-    }
-
-    __device__ __forceinline__ void load() {
-        const wave_grid &grid = pass.grid;
-        each_memory([&](Quad &psi, int64_t at, int /*r*/) {
-            for (size_t part = 0; part < sizeof psi; part += 16)
-                start_copy_if<16>(true, reinterpret_cast<char *>(&psi) + part,
-                                  reinterpret_cast<const char *>(pass.from + (at < 0 ? 0 : at)) + part,
-                                  at < 0 ? 0 : 16);
-        });
-        load_profiles();
-        find_sites(SOURCES, pass.task.sources);
-        find_sites(RECEIVERS, pass.task.receivers);
-        UNROLLED (r, ROWS) {
-            const Real *state = pass.from + waves::field_cell(grid, place(r));
-            const int64_t cell = waves::cell_in(grid.field, place(r).at);
-            const auto read = [&](const Real *memory) { return exists(r) ? Quad::load(memory) : Quad{}; };
-            e[r] = read(state + grid.field_at[WAVE_E][WAVE_Y]);
-            hx[r] = read(state + grid.field_at[WAVE_H][WAVE_X]);
-            hz[r] = read(state + grid.field_at[WAVE_H][WAVE_Z]);
-            ca[r] = read(waves::material<Real>(grid, WAVE_CA) + cell);
-            cb[r] = read(waves::material<Real>(grid, WAVE_CB) + cell);
-            cq[r] = read(waves::material<Real>(grid, WAVE_CQ) + cell);
-        }
-        await_own_copies();
-        __syncthreads();
-    }
-
-    __device__ __forceinline__ void store_rows(const Quad *rows, Real *array) const {
-        Real *row = array + waves::field_cell(pass.grid, corner);
-        UNROLLED (r, ROWS)
-            if (owned >> r & 1)
-                rows[r].store(row + r * pass.grid.field.stride[WAVE_Z]);
-    }
-
-    __device__ __forceinline__ void store() const {
-        store_rows(e, pass.to + pass.grid.field_at[WAVE_E][WAVE_Y]);
-        store_rows(hx, pass.to + pass.grid.field_at[WAVE_H][WAVE_X]);
-        store_rows(hz, pass.to + pass.grid.field_at[WAVE_H][WAVE_Z]);
-        each_memory([&](const Quad &psi, int64_t at, int r) {
-            if (at >= 0 && (owned >> r & 1))
-                psi.store(pass.to + at);
-        });
-    }
-
-    // ---- Stepping ----
-
-    template <class Visit> __device__ __forceinline__ void with_kind(int along, const Visit &visit) const {
-        if (kind[along] == OPEN)
-            visit(std::integral_constant<int, OPEN>{});
-        else if (!pass.task.is_adjoint)
-            visit(std::integral_constant<int, FILTERED_AFTER>{});
-        else
-            visit(std::integral_constant<int, FILTERED_BEFORE>{});
-    }
-
-    [[nodiscard]] __device__ __forceinline__ waves::Profile<Quad> profile(int field, int along, int r) const {
-        const auto read = [&](int which) {
-            return along == X ? shared.x_profile[field][which][lane]
-                              : Quad::all(shared.z_profile[field][which][warp * ROWS + r]);
-        };
-        return {read(WAVE_DECAY), read(WAVE_GAIN), read(WAVE_STRETCH)};
-    }
-
-    [[nodiscard]] __device__ __forceinline__ Quad filter(int field, int along, int r, const Quad &value) const {
-        Quad psi = shared.psi[field][along][r][thread];
-        const Quad filtered = profile(field, along, r).filter(value, psi);
-        shared.psi[field][along][r][thread] = psi;
+    [[nodiscard]] __device__ __forceinline__ V filter_x(int field, int r, const waves::Profile<V> &profile,
+                                                        const V &value) const {
+        V psi{};
+        if (this->in_x_strip)
+            psi = this->psi(field, X, r);
+        const V filtered = profile.filter(value, psi);
+        if (this->in_x_strip)
+            this->psi(field, X, r) = psi;
         return filtered;
     }
 
+    // The profile moves on to the next row's before psi is stored, as no load can pass that store.
+    [[nodiscard]] __device__ __forceinline__ V filter_z(int field, int r, waves::Profile<Real> &profile,
+                                                        const V &value) const {
+        V psi = this->psi(field, Z, r);
+        const V filtered = profile.filter(value, psi);
+        if (r + 1 < ROWS)
+            profile = z_profile(field, r + 1);
+        this->psi(field, Z, r) = psi;
+        return filtered;
+    }
+
+    // ---- Differences ----
+
     // read(i) is the operand's i-th neighbour along the axis.
-    template <int FIELD, int KIND, class Read>
-    [[nodiscard]] __device__ __forceinline__ Quad derivative(int along, int r, const Read &read) const {
+    template <int FIELD, class Read>
+    [[nodiscard]] __device__ __forceinline__ V derivative(int along, const Read &read) const {
         constexpr int BACK = FIELD == WAVE_E;
         const Real *weights = pass.weights[FIELD][along];
-        Quad sum = read(1 - BACK) - read(-BACK);
-        if (FIELD == WAVE_E)
+        V sum = read(1 - BACK) - read(-BACK);
+        if (FIELD == WAVE_E && (RADIUS > 1 || along == Z))
             sum = weights[0] * sum;
         UNROLLED (i, RADIUS - 1)
             sum = sum + weights[i + 1] * (read(i + 2 - BACK) - read(-i - 1 - BACK));
-        return KIND == FILTERED_AFTER ? filter(FIELD, along, r, sum) : sum;
+        return sum;
     }
 
-    template <int FIELD, int KIND> __device__ __forceinline__ void update_along_x() {
-        constexpr int LEFT = RADIUS - (FIELD == WAVE_H), RIGHT = GROWTH - LEFT;
-        UNROLLED (r, ROWS) {
-            Quad operand = FIELD == WAVE_H ? e[r] : hz[r];
-            if (KIND == FILTERED_BEFORE)
-                operand = filter(1 - FIELD, X, r, operand);
-            Real line[GROWTH + QUAD];
-            UNROLLED (i, GROWTH + QUAD) {
-                const int column = i - LEFT;
-                line[i] = operand.at[(column + QUAD) % QUAD];
-                if (column < 0)
-                    line[i] = __shfl_up_sync(ALL_LANES, line[i], 1);
-                if (i >= GROWTH + QUAD - RIGHT)
-                    line[i] = __shfl_down_sync(ALL_LANES, line[i], 1);
-                if (KIND != OPEN && ((column < 0 && lane == 0) || (column >= QUAD && lane == WARP - 1)))
-                    line[i] = 0;
-            }
-            const Quad change = derivative<FIELD, KIND>(
-                X, r, [&](int i) { return Quad::from([&](int c) { return line[LEFT + c + i]; }); });
-            if (FIELD == WAVE_H)
-                hz[r] = hz[r] + cq[r] * change;
-            else
-                e[r] = ca[r] * e[r] + cb[r] * change;
-        }
+    // A column counts from the thread's first. Only a tile with layers can end where the grid does.
+    template <int KIND> [[nodiscard]] __device__ __forceinline__ Real in_column(const V &row, int column) const {
+        const int distance = (column + RADIUS * COUNT) / COUNT - RADIUS;
+        const Real own = row.at[column - distance * COUNT];
+        if (distance == 0)
+            return own;
+        const Real other =
+            distance < 0 ? __shfl_up_sync(ALL_LANES, own, -distance) : __shfl_down_sync(ALL_LANES, own, distance);
+        return KIND != OPEN && (distance < 0 ? lane < -distance : lane + distance >= this->lanes()) ? 0 : other;
     }
 
-    // The first rows, which the warp above needs, come before the last ones.
+    template <int FIELD, int KIND>
+    [[nodiscard]] __device__ __forceinline__ V along_x(int r, const waves::Profile<V> &profile) const {
+        constexpr int LEFT = RADIUS - (FIELD == WAVE_H);
+        V operand = cells[FIELD == WAVE_H ? EY : HZ][r];
+        if (KIND == FILTERED_BEFORE)
+            operand = filter_x(1 - FIELD, r, profile, operand);
+        Real line[GROWTH + COUNT];
+        UNROLLED (i, GROWTH + COUNT)
+            line[i] = in_column<KIND>(operand, i - LEFT);
+        const V change =
+            derivative<FIELD>(X, [&](int i) { return V::from([&](int c) { return line[LEFT + c + i]; }); });
+        return KIND == FILTERED_AFTER ? filter_x(FIELD, r, profile, change) : change;
+    }
+
+    // The first rows, which the threads above need, come before the last ones.
     template <int FIELD> static constexpr int ROWS_BELOW = RADIUS - (FIELD == WAVE_E);
 
     template <int FIELD, int KIND> __device__ __forceinline__ void pass_rows() const {
+        waves::Profile<Real> profile = KIND == FILTERED_BEFORE ? z_profile(1 - FIELD, 0) : waves::Profile<Real>{};
         UNROLLED (r, ROWS) {
-            Quad operand = FIELD == WAVE_H ? e[r] : hx[r];
+            V operand = cells[FIELD == WAVE_H ? EY : HX][r];
             if (KIND == FILTERED_BEFORE)
-                operand = filter(1 - FIELD, Z, r, operand);
+                operand = filter_z(1 - FIELD, r, profile, operand);
             if (r < ROWS_BELOW<FIELD>)
-                shared.passed[FIELD][r][thread] = operand;
+                *passed(FIELD, r) = operand;
             if (r + GROWTH - ROWS >= ROWS_BELOW<FIELD>)
-                shared.passed[FIELD][r + GROWTH - ROWS][thread] = operand;
+                *passed(FIELD, r + GROWTH - ROWS) = operand;
         }
     }
 
-    template <int FIELD, int KIND> [[nodiscard]] __device__ __forceinline__ Quad operand_row(int r) const {
+    template <int FIELD, int KIND> [[nodiscard]] __device__ __forceinline__ V operand_row(int r) const {
+        const int lanes = this->lanes();
         if (r < 0)
-            return warp > 0 ? shared.passed[FIELD][GROWTH + r][thread - WARP] : Quad{};
+            return thread >= lanes ? passed(FIELD, GROWTH + r)[-lanes] : V{};
         if (r >= ROWS)
-            return warp + 1 < TILE_WARPS ? shared.passed[FIELD][r - ROWS][thread + WARP] : Quad{};
-        const Quad operand = FIELD == WAVE_H ? e[r] : hx[r];
-        if (KIND != FILTERED_BEFORE)
-            return operand;
-        return profile(1 - FIELD, Z, r).stretch * operand + shared.psi[1 - FIELD][Z][r][thread];
+            return thread + lanes < TILE_THREADS ? passed(FIELD, r - ROWS)[lanes] : V{};
+        const V operand = cells[FIELD == WAVE_H ? EY : HX][r];
+        return KIND == FILTERED_BEFORE ? z_profile(1 - FIELD, r).stretch * operand + this->psi(1 - FIELD, Z, r)
+                                       : operand;
     }
 
-    template <int FIELD, int KIND> __device__ __forceinline__ void update_along_z() {
+    // Hz needs no other thread's rows, so its work fills the wait for them.
+    template <int FIELD, int Z_KIND, int X_KIND> __device__ __forceinline__ void half_step() {
+        constexpr int ABOVE = RADIUS - (FIELD == WAVE_H);
+        pass_rows<FIELD, Z_KIND>();
+        const auto across =
+            X_KIND == OPEN ? waves::Profile<V>{} : x_profile(X_KIND == FILTERED_AFTER ? FIELD : 1 - FIELD);
+        auto down = Z_KIND == FILTERED_AFTER ? z_profile(FIELD, 0) : waves::Profile<Real>{};
+        UNROLLED (r, FIELD == WAVE_H ? ROWS : 0)
+            cells[HZ][r] = cells[HZ][r] + cells[CQ][r] * along_x<FIELD, X_KIND>(r, across);
+        meet_other_warps();
+        V column[GROWTH + ROWS];
+        UNROLLED (i, GROWTH)
+            column[i] = operand_row<FIELD, Z_KIND>(i - ABOVE);
         UNROLLED (r, ROWS) {
-            const Quad change = derivative<FIELD, KIND>(Z, r, [&](int i) { return operand_row<FIELD, KIND>(r + i); });
+            column[GROWTH + r] = operand_row<FIELD, Z_KIND>(GROWTH + r - ABOVE);
+            V change = derivative<FIELD>(Z, [&](int i) { return column[ABOVE + r + i]; });
+            if (Z_KIND == FILTERED_AFTER)
+                change = filter_z(FIELD, r, down, change);
             if (FIELD == WAVE_H)
-                hx[r] = hx[r] - cq[r] * change;
+                cells[HX][r] = cells[HX][r] - cells[CQ][r] * change;
             else
-                e[r] = e[r] - cb[r] * change;
+                cells[EY][r] =
+                    cells[CA][r] * cells[EY][r] + cells[CB][r] * (along_x<FIELD, X_KIND>(r, across) - change);
         }
     }
 
-    template <int FIELD> __device__ __forceinline__ void half_step() {
-        with_kind(Z, [&](auto its_kind) { pass_rows<FIELD, decltype(its_kind)::value>(); });
-        with_kind(X, [&](auto its_kind) { update_along_x<FIELD, decltype(its_kind)::value>(); });
-        __syncthreads();
-        with_kind(Z, [&](auto its_kind) { update_along_z<FIELD, decltype(its_kind)::value>(); });
+    // They may be in steps of another kind, which __syncthreads does not allow.
+    static __device__ __forceinline__ void meet_other_warps() { asm volatile("barrier.sync 1;" ::: "memory"); }
+
+    // A step is one run of instructions: with two warps to a scheduler, nothing would hide the branches.
+    template <int Z_KIND, int X_KIND> __device__ __forceinline__ void whole_step() {
+        half_step<WAVE_H, Z_KIND, X_KIND>();
+        half_step<WAVE_E, Z_KIND, X_KIND>();
     }
 
-    __device__ __forceinline__ void tap(int role, const wave_taps &taps, int64_t step) {
-        if (!sites[role])
-            return;
-        UNROLLED (r, ROWS) {
-            if (!(sites[role] >> QUAD * r & 15))
-                continue;
-            Real *value = static_cast<Real *>(taps.values) + step * taps.stride + shared.first_site[role][r][thread];
-            UNROLLED (c, QUAD) {
-                if (!(sites[role] >> (QUAD * r + c) & 1))
-                    continue;
-                if (role == SOURCES)
-                    e[r].at[c] += *value++;
-                else
-                    *value++ = e[r].at[c];
+    template <int FILTERED> __device__ __forceinline__ void filtered_step() {
+        if (!this->filters[Z])
+            whole_step<OPEN, FILTERED>();
+        else if (!this->filters[X])
+            whole_step<FILTERED, OPEN>();
+        else
+            whole_step<FILTERED, FILTERED>();
+    }
+
+    // ---- Antennas ----
+
+    // Calls visit(row, a bit for each of its sites, the first one's value).
+    template <class Visit>
+    __device__ __forceinline__ void each_row_of_sites(int role, const wave_taps &taps, int step, Visit visit) const {
+        constexpr unsigned WHOLE_ROW = (1U << COUNT) - 1;
+#pragma unroll 1
+        for (unsigned left = sites[role]; left;) {
+            const int r = (__ffs(static_cast<int>(left)) - 1) / COUNT;
+            visit(r, left >> COUNT * r,
+                  static_cast<Real *>(taps.values) + step * taps.stride + shared.first_site[role][r][thread]);
+            left &= ~(WHOLE_ROW << COUNT * r);
+        }
+    }
+
+    __device__ __forceinline__ void emit(const wave_taps &taps, int step) {
+        each_row_of_sites(Base::SOURCES, taps, step, [&](int row, unsigned bits, const Real *value) {
+            prefetch_near(step + 1 < pass.end_step ? value + taps.stride : value);
+            const V added = V::from([&](int c) { return bits >> c & 1 ? value[__popc(bits & ((1U << c) - 1))] : 0; });
+            UNROLLED (r, ROWS)
+                cells[EY][r] = cells[EY][r] + static_cast<Real>(r == row) * added;
+        });
+    }
+
+    __device__ __forceinline__ void record(const wave_taps &taps, int step) const {
+        each_row_of_sites(Base::RECEIVERS, taps, step, [&](int row, unsigned bits, Real *value) {
+            V found = cells[EY][0];
+            UNROLLED (r, ROWS)
+                found = V::from([&](int c) { return r == row ? cells[EY][r].at[c] : found.at[c]; });
+            UNROLLED (c, COUNT) {
+                store_if(bits >> c & 1, value, found.at[c]);
+                value += bits >> c & 1;
             }
-        }
+        });
     }
 
-    __device__ __forceinline__ void take_step(int64_t step) {
-        half_step<WAVE_H>();
-        half_step<WAVE_E>();
-        tap(SOURCES, pass.task.sources, step);
-        tap(RECEIVERS, pass.task.receivers, step);
+    __device__ __forceinline__ void take_step(int step) {
+        if (!this->filters[Z] && !this->filters[X])
+            whole_step<OPEN, OPEN>();
+        else if (!pass.task.is_adjoint)
+            filtered_step<FILTERED_AFTER>();
+        else
+            filtered_step<FILTERED_BEFORE>();
+        if (sites[Base::SOURCES] | sites[Base::RECEIVERS]) {
+            emit(pass.task.sources, step);
+            record(pass.task.receivers, step);
+        }
         if (pass.task.frames)
-            store_rows(e, static_cast<Real *>(pass.task.frames) + step * pass.task.frame_stride);
+            this->store_rows(EY, static_cast<Real *>(pass.task.frames) + step * pass.task.frame_stride);
     }
 };
 

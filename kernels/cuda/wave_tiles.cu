@@ -1,74 +1,144 @@
-// Steps 2D waves in passes over overlapping tiles, from one state into the other.
+// Steps 2D waves in passes over overlapping tiles, from one state into the other. A block stays for many tiles.
 #include "wave_tile.cuh"
 
 namespace kernels::cuda {
 namespace {
 
-template <class Real, int RADIUS>
+template <class Real, int RADIUS, int ROWS>
 __global__ void __launch_bounds__(TILE_THREADS, 1) tiles_kernel(const __grid_constant__ TilePass<Real> pass) {
     extern __shared__ __align__(16) char tile_memory[];
-    Tile<Real, RADIUS> tile(pass, *reinterpret_cast<typename Tile<Real, RADIUS>::Shared *>(tile_memory));
-    tile.load();
+    using Own = Tile<Real, RADIUS, ROWS>;
+    Own tile(pass, *reinterpret_cast<typename Own::Shared *>(tile_memory));
+    Seat next = tile.seat_in(blockIdx.x);
+    follow_earlier_kernel();
+    tile.fetch(next, 0, ROWS, [](int /*array*/) { return true; });
+    for (;;) {
+        const unsigned number = tile.enter(next);
+        tile.scale_cb();
+        const bool goes_on = number < pass.tiles;
+        if (goes_on)
+            next = tile.seat_in(number);
 #pragma unroll 1
-    for (int64_t step = pass.first_step; step < pass.end_step; step++)
-        tile.take_step(step);
-    tile.store();
+        for (int step = pass.first_step; step < pass.end_step; step++) {
+            if (goes_on)
+                tile.fetch_during(step, next);
+            tile.take_step(step);
+        }
+        tile.store_memories();
+        if (goes_on)
+            tile.fetch_rest(next);
+        tile.store_fields();
+        if (!goes_on)
+            return;
+    }
 }
 
+double aspect(const wave_grid &grid) {
+    return grid.axis[WAVE_X].spacing / grid.axis[WAVE_Z].spacing;
+}
+
+constexpr int USUAL_HALO = 12;
+
+// A way to cut a grid into tiles, and a task's steps into passes.
+struct Cutting {
+    int rows, lane_bits, passes;
+    double cycles;
+};
+
 template <class Real, int RADIUS> struct Passes {
-    using Shape = Tile<Real, RADIUS>;
-    static constexpr bool FITS_REGISTERS = sizeof(Real) == 4 || RADIUS <= 2;
-    static constexpr int USUAL_DEPTH = std::max(1, Shape::HEIGHT / 4 / Shape::GROWTH);
+    static constexpr int MANY_ROWS = RADIUS == 1 ? 8 : (RADIUS == 2 ? 7 : 6), FEW_ROWS = 4;
+    static constexpr int COUNT = Cells<Real>::COUNT, GROWTH = 2 * RADIUS - 1;
 
-    static TileAxis down(const wave_grid &grid, int steps) {
-        return {grid.axis[WAVE_Z].cells, Shape::HEIGHT, steps * Shape::GROWTH};
+    static size_t shared_bytes(int rows) {
+        return rows == MANY_ROWS ? sizeof(typename Tile<Real, RADIUS, MANY_ROWS>::Shared)
+                                 : sizeof(typename Tile<Real, RADIUS, FEW_ROWS>::Shared);
     }
 
-    static TileAxis across(const wave_grid &grid, int steps) {
-        return {grid.axis[WAVE_X].cells, TILE_WIDTH, divide_up(steps * Shape::GROWTH, QUAD) * QUAD};
+    static bool fits(const Device &device, int rows) {
+        return shared_bytes(rows) <= static_cast<size_t>(device.shared_bytes);
     }
 
-    static int64_t tiles(const wave_grid &grid, int steps) {
-        return grid.shots * down(grid, steps).count * across(grid, steps).count;
+    static int height(const Cutting &cutting) { return cutting.rows * (TILE_THREADS >> cutting.lane_bits); }
+    static int width(const Cutting &cutting) { return COUNT << cutting.lane_bits; }
+
+    static TileAxis down(const wave_grid &grid, const Cutting &cutting, int steps) {
+        return {grid.axis[WAVE_Z].cells, height(cutting), steps * GROWTH};
     }
 
-    // Deeper passes load less often but have wider halos, which cost nothing while multiprocessors are idle.
-    static int64_t best_count(const Device &device, const wave_grid &grid, int64_t steps) {
-        constexpr int LOADING = 16; // a tile takes about as long as this many steps of order 2
-        constexpr int GREATEST_DEPTH = Shape::HEIGHT * 3 / 8 / Shape::GROWTH;
-        int64_t best = steps, least_time = INT64_MAX;
-        for (int depth = 1; depth <= GREATEST_DEPTH; depth++) {
-            const int64_t count = divide_up<int64_t>(steps, depth);
-            const int64_t rounds = divide_up<int64_t>(tiles(grid, depth), device.multiprocessors);
-            const int64_t time = rounds * (count * LOADING + steps * RADIUS);
-            best = time < least_time ? count : best;
-            least_time = std::min(time, least_time);
+    static TileAxis across(const wave_grid &grid, const Cutting &cutting, int steps) {
+        return {grid.axis[WAVE_X].cells, width(cutting), divide_up(steps * GROWTH, COUNT) * COUNT};
+    }
+
+    // Of a pass, as measured on an H100. Deeper ones load less often but have wider halos, which cost nothing while
+    // multiprocessors are idle.
+    static double cycles(const Device &device, const wave_grid &grid, const Cutting &cutting, int steps) {
+        constexpr double LAUNCH = 3000, ROW_MOVED = 1300, ROW_STEPPED = 120 + 20 * RADIUS, BYTES_A_CYCLE = 1150;
+        constexpr double LAYER = 0.75; // what a tile takes longer for each that it touches
+        const double rows = down(grid, cutting, steps).count, columns = across(grid, cutting, steps).count;
+        const auto shots = static_cast<double>(grid.shots);
+        const double open = cutting.rows * (ROW_MOVED + steps * ROW_STEPPED), slowest = open * (1 + 2 * LAYER);
+        const double usual = open * (1 + LAYER * (std::min(2 / rows, 1.0) + std::min(2 / columns, 1.0)));
+        const double rounds = shots * rows * columns / device.multiprocessors;
+        const double bytes = (6 * shots + WAVE_MATERIALS) * static_cast<double>(grid.field.size) * sizeof(Real);
+        return LAUNCH + std::max(rounds <= 1 ? slowest : rounds * usual + slowest / 2, bytes / BYTES_A_CYCLE);
+    }
+
+    static Cutting best_cutting(const Device &device, const wave_grid &grid, int steps) {
+        Cutting best{0, 0, 0, INFINITY};
+        for (const int rows : {MANY_ROWS, FEW_ROWS}) {
+            for (Cutting cutting{rows, 5, 0, 0}; fits(device, rows) && width(cutting) >= LEAST_TILE_WIDTH;
+                 cutting.lane_bits--) {
+                const int deepest = std::min(height(cutting), width(cutting)) * 3 / 8 / GROWTH;
+                for (int depth = 1; depth <= std::min(deepest, steps); depth++) {
+                    cutting.passes = divide_up(steps, depth);
+                    cutting.cycles = cutting.passes * cycles(device, grid, cutting, depth);
+                    best = cutting.cycles < best.cycles ? cutting : best;
+                }
+            }
         }
         return best;
     }
 
-    static gridd_status run(kernel_call *call, const wave_grid &grid, const wave_steps_task &task) {
-        int64_t first = 0;
-        for (int64_t left = best_count(*call->stream->device, grid, task.steps); left > 0; left--) {
-            const auto steps = static_cast<int>((task.steps - first) / left);
-            TilePass<Real> pass{grid,
-                                task,
-                                static_cast<const Real *>(*task.state),
-                                static_cast<Real *>(*task.spare),
-                                first,
-                                first + steps,
-                                down(grid, steps),
-                                across(grid, steps),
-                                {}};
-            for (const int along : {Shape::Z, Shape::X}) {
-                const double *weights = grid.weights[along == Shape::Z ? WAVE_Z : WAVE_X];
-                for (int r = 0; r < RADIUS; r++) {
-                    pass.weights[WAVE_E][along][r] = static_cast<Real>(weights[r] * weights[0]);
-                    pass.weights[WAVE_H][along][r] = static_cast<Real>(weights[0] > 0 ? weights[r] / weights[0] : 0);
-                }
+    static gridd_status take_pass(kernel_call *call, const wave_grid &grid, const wave_steps_task &task,
+                                  const Cutting &cutting, int first, int steps) {
+        const TileAxis rows = down(grid, cutting, steps), columns = across(grid, cutting, steps);
+        const int64_t tiles = grid.shots * rows.count * columns.count;
+        const int blocks = static_cast<int>(std::min<int64_t>(tiles, call->stream->device->multiprocessors));
+        TilePass<Real> pass{grid,
+                            task,
+                            static_cast<const Real *>(*task.state),
+                            static_cast<Real *>(*task.spare),
+                            first,
+                            first + steps,
+                            rows,
+                            columns,
+                            cutting.lane_bits,
+                            static_cast<unsigned>(tiles),
+                            call->stream->ticket,
+                            divide_up(cutting.rows, steps),
+                            {}};
+        for (const int along : {0, 1}) {
+            const double *weights = grid.weights[along == 0 ? WAVE_Z : WAVE_X];
+            for (int r = 0; r < RADIUS; r++) {
+                pass.weights[WAVE_E][along][r] = static_cast<Real>(weights[r] * weights[0]);
+                pass.weights[WAVE_H][along][r] = static_cast<Real>(weights[r] / weights[0]);
             }
-            TRY((launch_known<tiles_kernel<Real, RADIUS>>(call, "launching maxwell", tiles(grid, steps), TILE_THREADS,
-                                                          sizeof(typename Shape::Shared), pass)));
+        }
+        if (RADIUS == 1)
+            pass.weights[WAVE_E][0][0] = static_cast<Real>(std::pow(aspect(grid), 2));
+        const auto launch = cutting.rows == MANY_ROWS
+                                ? launch_known<tiles_kernel<Real, RADIUS, MANY_ROWS>, true, TilePass<Real>>
+                                : launch_known<tiles_kernel<Real, RADIUS, FEW_ROWS>, true, TilePass<Real>>;
+        return launch(call, "launching maxwell", blocks, TILE_THREADS, shared_bytes(cutting.rows), pass);
+    }
+
+    static gridd_status run(kernel_call *call, const wave_grid &grid, const wave_steps_task &task) {
+        const auto all_steps = static_cast<int>(task.steps);
+        const Cutting cutting = best_cutting(*call->stream->device, grid, all_steps);
+        call->method = cutting.rows == MANY_ROWS ? "tiles" : "small tiles";
+        for (int first = 0, left = cutting.passes; left > 0; left--) {
+            const int steps = (all_steps - first) / left;
+            TRY(take_pass(call, grid, task, cutting, first, steps));
             std::swap(*task.state, *task.spare);
             first += steps;
         }
@@ -81,18 +151,18 @@ template <class Real, int RADIUS> struct Passes {
 int depth_of_tiles(const Device &device, const wave_grid &grid) {
     return waves::with_scheme(grid, [&](auto zero, auto radius) {
         using Method = Passes<decltype(zero), decltype(radius)::value>;
-        const bool fits = sizeof(typename Method::Shape::Shared) <= static_cast<size_t>(device.shared_bytes);
-        return grid.rank == 2 && Method::FITS_REGISTERS && fits ? Method::USUAL_DEPTH : 0;
+        constexpr int MARGIN = 2 * WAVE_CHUNK; // the grid may not have been laid out yet
+        const int64_t elements = (grid.axis[WAVE_Z].cells + MARGIN) * (grid.axis[WAVE_X].cells + MARGIN);
+        const bool weights_fit = std::abs(std::log10(aspect(grid))) < 4; // they are squared
+        const bool serves =
+            grid.rank == 2 && elements <= INT32_MAX && weights_fit && Method::fits(device, Method::FEW_ROWS);
+        return serves ? divide_up(USUAL_HALO, Method::GROWTH) : 0;
     });
 }
 
 gridd_status advance_tiles(kernel_call *call, const wave_grid &grid, const wave_steps_task &task) {
     return waves::with_scheme(grid, [&](auto zero, auto radius) {
-        using Method = Passes<decltype(zero), decltype(radius)::value>;
-        if constexpr (Method::FITS_REGISTERS)
-            return Method::run(call, grid, task);
-        else
-            return FAIL(call->error, GRIDD_EDEVICE, "maxwell has no tiles of this order and dtype");
+        return Passes<decltype(zero), decltype(radius)::value>::run(call, grid, task);
     });
 }
 

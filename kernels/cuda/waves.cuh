@@ -12,10 +12,14 @@
 #define UNROLLED(i, count) for (int i = 0; (i) < (count); (i)++)
 #endif
 
+// Leaves the L1 cache to the profiles and the antennas. The compiler would branch around a plain store.
+#define GRIDD_STORE_IF "{ .reg .pred p; setp.ne.s32 p, %0, 0; @p st.global.L1::no_allocate"
+
 namespace kernels::cuda {
 
 // Neighbours along x that one thread holds.
-template <class Real, int COUNT> struct alignas(16) Cells {
+template <class Real> struct alignas(16) Cells {
+    static constexpr int COUNT = 16 / sizeof(Real);
     Real at[COUNT];
 
     template <class Make> static HOST_DEVICE Cells from(const Make &make) {
@@ -29,7 +33,15 @@ template <class Real, int COUNT> struct alignas(16) Cells {
         return from([&](int /*c*/) { return value; });
     }
     static HOST_DEVICE Cells load(const Real *memory) { return *reinterpret_cast<const Cells *>(memory); }
-    HOST_DEVICE void store(Real *memory) const { *reinterpret_cast<Cells *>(memory) = *this; }
+
+    __device__ __forceinline__ void store_if(bool condition, Real *memory) const {
+        if constexpr (COUNT == 4)
+            asm volatile(GRIDD_STORE_IF ".v4.f32 [%1], {%2, %3, %4, %5}; }" ::"r"(int{condition}), "l"(memory),
+                         "f"(at[0]), "f"(at[1]), "f"(at[2]), "f"(at[3]));
+        else
+            asm volatile(GRIDD_STORE_IF ".v2.f64 [%1], {%2, %3}; }" ::"r"(int{condition}), "l"(memory), "d"(at[0]),
+                         "d"(at[1]));
+    }
 
     HOST_DEVICE Cells operator+(const Cells &b) const {
         return from([&](int c) { return at[c] + b.at[c]; });
@@ -42,6 +54,49 @@ template <class Real, int COUNT> struct alignas(16) Cells {
     }
     friend HOST_DEVICE Cells operator*(Real a, const Cells &b) { return all(a) * b; }
 };
+
+__device__ __forceinline__ void store_if(unsigned condition, float *memory, float value) {
+    asm volatile(GRIDD_STORE_IF ".f32 [%1], %2; }" ::"r"(condition), "l"(memory), "f"(value));
+}
+
+__device__ __forceinline__ void store_if(unsigned condition, double *memory, double value) {
+    asm volatile(GRIDD_STORE_IF ".f64 [%1], %2; }" ::"r"(condition), "l"(memory), "d"(value));
+}
+
+// The two components that have a difference along an axis.
+HOST_DEVICE constexpr int component_after(int axis, int turn) {
+    return (axis + 1 + turn) % 3;
+}
+
+template <class Real>
+__device__ __forceinline__ waves::Profile<Cells<Real>> profile_at(const wave_grid &grid, int field, int axis,
+                                                                  const waves::Place &place) {
+    const Real *first = waves::profiles<Real>(grid, axis, field) + place.at[axis];
+    const auto part = [&](int which) {
+        const Real *at = first + which * grid.span;
+        return axis == WAVE_X ? Cells<Real>::load(at) : Cells<Real>::all(*at);
+    };
+    return {part(WAVE_DECAY), part(WAVE_GAIN), part(WAVE_STRETCH)};
+}
+
+// Not 0 if the cell's chunk holds a source or a receiver.
+__device__ __forceinline__ uint32_t sites_near(const wave_steps_task &task, int64_t cell) {
+    const auto read = [&](const wave_mark *marks) { return marks ? __ldcg(&marks[cell / WAVE_CHUNK].cells) : 0; };
+    return read(task.sources.marks) | read(task.receivers.marks);
+}
+
+// Ends a step of a component of E, from `cell` on: its antennas, the state and the frame.
+template <class Real>
+__device__ __forceinline__ void store_e(const wave_grid &grid, const wave_steps_task &task, int64_t step, Real *state,
+                                        int component, int64_t cell, Cells<Real> e, bool has_sites) {
+    if (has_sites)
+        UNROLLED (c, Cells<Real>::COUNT)
+            e.at[c] = waves::tapped(task, component, cell + c, step, e.at[c]);
+    const int64_t at = grid.field_at[WAVE_E][component] + cell;
+    e.store_if(true, state + at);
+    if (task.frames)
+        e.store_if(true, static_cast<Real *>(task.frames) + step * task.frame_stride + at);
+}
 
 gridd_status advance_plainly(kernel_call *call, const wave_grid &grid, const wave_steps_task &task);
 

@@ -17,9 +17,10 @@ SUM_ORDER = 1e-12  # the last bits of a sum of scattered terms can differ betwee
 
 
 def check_twice(function, *inputs):
+    """On a GPU along random directions: whole Jacobians take thousands of calls, each changing contexts twice."""
     torch.manual_seed(0)
-    assert gradcheck(function, inputs, nondet_tol=SUM_ORDER)
-    assert gradgradcheck(function, inputs, nondet_tol=SUM_ORDER)
+    assert gradcheck(function, inputs, nondet_tol=SUM_ORDER, fast_mode=inputs[0].is_cuda)
+    assert gradgradcheck(function, inputs, nondet_tol=SUM_ORDER, fast_mode=inputs[0].is_cuda)
 
 
 # ---- scatter and gather ----

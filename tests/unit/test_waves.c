@@ -73,8 +73,8 @@ static void small_surveys_of_any_shape(void **state) {
             size.model[axis] = 1 + random_below(one_in(4) ? 3 : (axis == size.rank - 1 ? 40 : 30 - 8 * size.rank));
         check_scheme(i, outputs[i / 16], &size);
     }
-    assert_ops_reached(true,
-                       (const char *const[]){"plain", on_gpu ? "tiles" : "sweeps", on_gpu ? "fused" : NULL, NULL});
+    assert_ops_reached(
+        true, (const char *const[]){"plain", on_gpu ? "small tiles" : "sweeps", on_gpu ? "fused" : NULL, NULL});
 }
 
 /* Grids of many tiles or bands, of which some touch no layer. */
@@ -90,6 +90,19 @@ static void large_grids(void **state) {
     }
     const bool has_threads = strstr(tested.backend->description, "1 thread,") == NULL;
     assert_ops_reached(!on_gpu && has_threads, (const char *const[]){"bands", NULL});
+}
+
+/* A GPU's block fetches its next tile while it steps one, and either may touch any layer. Wide, and thin. */
+static void more_tiles_than_blocks(void **state) {
+    (void)state;
+    if (!on_gpu)
+        skip();
+    for (int scheme = 0; scheme < 10; scheme++) {
+        const int64_t width = scheme < 8 ? 300 + random_below(40) : 10;
+        const struct size plane = {2, {70000 / width, width}, 18, 6, 400, scheme < 8 ? 20 : 8};
+        check_scheme(scheme, scheme % 4 == 1 || scheme % 4 == 2 ? "epsilon_gradient" : "snapshots", &plane);
+    }
+    assert_ops_reached(true, (const char *const[]){"tiles", NULL});
 }
 
 /* The segments that are gone through without keeping frames. */
@@ -122,6 +135,7 @@ int test_waves(void) {
     const struct CMUnitTest tests[] = {
         SEEDED_TEST(small_surveys_of_any_shape),
         SEEDED_TEST(large_grids),
+        SEEDED_TEST(more_tiles_than_blocks),
         cmocka_unit_test(no_placing_of_checkpoints_recomputes_less),
     };
     return cmocka_run_group_tests_name("waves", tests, NULL, NULL);
