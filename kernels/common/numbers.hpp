@@ -126,4 +126,13 @@ template <class T> T *scratch_for(kernel_call *call, int64_t count) {
     return static_cast<T *>(call->scratch(call, static_cast<size_t>(count) * sizeof(T)));
 }
 
+// One that a GPU does not fuse with a sum. A CPU's compiler may, unless something else needs it too.
+HOST_DEVICE double rounded_product(double a, double b) {
+#ifdef __CUDA_ARCH__
+    return __dmul_rn(a, b);
+#else
+    return a * b;
+#endif
+}
+
 } // namespace kernels

@@ -97,9 +97,9 @@ template <class Real> struct Signals : wave_signals_task {
         return static_cast<Real *>(values)[step * points.sites + site];
     }
 
-    // Of the trace as it is returned, so that equal traces leave nothing.
+    // Of the trace as it is returned, so that equal traces leave nothing. So the product must not be fused.
     [[nodiscard]] HOST_DEVICE double residual(int64_t step, int64_t site, int64_t point) const {
-        const volatile auto trace = static_cast<Real>(recorded_unit * value(step, site)); // not fused
+        const volatile auto trace = static_cast<Real>(rounded_product(recorded_unit, value(step, site)));
         return static_cast<double>(trace) - signal(step, point);
     }
 };

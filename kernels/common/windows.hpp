@@ -14,15 +14,7 @@ struct Location {
     double fraction;
 };
 
-// The product is rounded before anything else sees it, so that both back ends break a tie the same way.
-HOST_DEVICE double rounded_product(double a, double b) {
-#ifdef __CUDA_ARCH__
-    return __dmul_rn(a, b);
-#else
-    return a * b; // it is not fused, as `floor` needs it too
-#endif
-}
-
+// Products are rounded before anything else sees them, so that both back ends break a tie the same way.
 template <int AXES> HOST_DEVICE double grid_coordinate(const placement &where, const double (&point)[AXES], int axis) {
     if (!where.is_sheared)
         return rounded_product(point[axis] - where.origin[axis], where.scale[axis][axis]);

@@ -1,5 +1,6 @@
 // Yee steps of a 2D tile in a block's registers. Columns pass by shuffle, and rows through shared memory.
-// State: H is kept divided by the first weight of its one difference, and the adjoint's memory is a plain psi.
+// State: H is kept divided by the first weight of its one difference, and so are the memories of E at order 2. The
+//        adjoint's memory is a plain psi.
 // Edges: what lies near an edge within the grid goes wrong, by 2 RADIUS - 1 cells a step, and is not stored.
 #pragma once
 
@@ -76,7 +77,7 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
         constexpr int BACK = FIELD == WAVE_E;
         const Real *weights = pass.weights[FIELD][along];
         V sum = read(1 - BACK) - read(-BACK);
-        if (FIELD == WAVE_E && (RADIUS > 1 || along == Z))
+        if (FIELD == WAVE_E && RADIUS > 1)
             sum = weights[0] * sum;
         UNROLLED (i, RADIUS - 1)
             sum = sum + weights[i + 1] * (read(i + 2 - BACK) - read(-i - 1 - BACK));
@@ -153,6 +154,8 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
             V change = derivative<FIELD>(Z, [&](int i) { return column[ABOVE + r + i]; });
             if (Z_KIND == FILTERED_AFTER)
                 change = filter_z(FIELD, r, down, change);
+            if (FIELD == WAVE_E && RADIUS == 1) // only now, so that a cell rounds alike in tiles of every kind
+                change = pass.weights[WAVE_E][Z][0] * change;
             if (FIELD == WAVE_H)
                 cells[HX][r] = cells[HX][r] - cells[CQ][r] * change;
             else

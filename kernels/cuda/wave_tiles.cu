@@ -80,7 +80,8 @@ template <class Real, int RADIUS> struct Passes {
         const double usual = open * (1 + LAYER * (std::min(2 / rows, 1.0) + std::min(2 / columns, 1.0)));
         const double rounds = shots * rows * columns / device.multiprocessors;
         const double bytes = (6 * shots + WAVE_MATERIALS) * static_cast<double>(grid.field.size) * sizeof(Real);
-        return LAUNCH + std::max(rounds <= 1 ? slowest : rounds * usual + slowest / 2, bytes / BYTES_A_CYCLE);
+        const double stepping = rounds <= 1 ? slowest : std::max(slowest + usual, rounds * usual + slowest / 2);
+        return LAUNCH + std::max(stepping, bytes / BYTES_A_CYCLE);
     }
 
     static Cutting best_cutting(const Device &device, const wave_grid &grid, int steps) {

@@ -284,10 +284,11 @@ static bool runs_its_job(gridd *g) {
 
 /* With more busy sessions than a device has standing workers, some memo is last used on a stream that then closes. */
 static void a_memo_outlasts_the_worker_that_used_it(void **state) {
+    enum { ENOUGH_TO_SORT = 4096 }; /* a GPU's memo of a few points takes no memory */
     gridd *g = *state, *owners[9];
     for (size_t i = 0; i < COUNT(owners); i++) {
         gridd *owner = owners[i] = connect_checked(rig.daemon.ipc_url);
-        const gridd_array points = put_values(owner, 0.5), ramp = put_ramp(owner);
+        const gridd_array points = put_random(owner, GRIDD_SHAPE(ENOUGH_TO_SORT), 3, 1), ramp = put_ramp(owner);
         gridd_begin_program(owner);
         gridd_sample(owner, ramp, points, NULL);
         gridd_repeat(owner, gridd_end_program(owner), INT64_MAX);

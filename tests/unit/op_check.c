@@ -74,18 +74,20 @@ static void check_without_memory(const struct op_case *test, const struct op_res
 }
 
 void check_op(struct op_case *test) {
-    enum { SMALL_BYTES = 1 << 18 };
+    enum { SMALL_BYTES = 1 << 18, MANY_TILES_BYTES = 1 << 17 };
     const struct case_input *x = &test->inputs[0];
     const size_t bytes = (size_t)gridd_array_bytes(x->dtype, &x->shape);
     describe_case("%s of %s %s", test->op, gridd_dtype_name(x->dtype), shape_words(&x->shape).text);
-    if (!thinned_out()) {
+    const bool is_only_whole = quick && on_gpu && test->is_many_launches;
+    if (!thinned_out() || (is_only_whole && bytes > MANY_TILES_BYTES)) {
         const struct op_result expected = op_run(&cpu, test, (struct op_setting){.level = KERNELS_PLAIN});
         require(&cpu, expected.status);
         EACH_LEVEL(level)
         compare(test, "whole", op_run(&tested, test, (struct op_setting){.level = level}), &expected);
         const struct op_setting awkward = {.misaligns = true, .piece_bytes = bytes / 3 + 1, .in_place = test->in_place};
-        compare(test, "misaligned, in pieces, in place", op_run(&tested, test, awkward), &expected);
-        if (bytes <= SMALL_BYTES)
+        if (!is_only_whole)
+            compare(test, "misaligned, in pieces, in place", op_run(&tested, test, awkward), &expected);
+        if (!is_only_whole && bytes <= SMALL_BYTES)
             check_without_memory(test, &expected);
         free(expected.host);
     }

@@ -22,8 +22,9 @@ struct op_case {
         char texts[32]; /* one after another */
     } params[CASE_PARAMS];
     int input_count, param_count;
-    const char *in_place; /* an input that the output may replace */
-    double tolerance;     /* in place of that of the precision */
+    const char *in_place;  /* an input that the output may replace */
+    double tolerance;      /* in place of that of the precision */
+    bool is_many_launches; /* which a GPU's sanitizer takes minutes over if they are cut into pieces */
 };
 
 /* Fills it with random numbers, and gives them. */

@@ -33,7 +33,7 @@ static struct op_case survey_case(const char *output, gridd_dtype dtype, int ord
     static const char *const components[] = {"ez", "ey", "ex"};
     const bool is_gradient = strstr(output, "gradient") != NULL;
     struct op_case test = {is_gradient ? "maxwell_gradient" : "maxwell", output,
-                           .tolerance = dtype == GRIDD_F32 ? 1e-5 : 1e-12};
+                           .tolerance = dtype == GRIDD_F32 ? 1e-5 : 1e-12, .is_many_launches = true};
     add_material(&test, "epsilon", dtype, size, 1, 3);
     add_material(&test, "sigma", dtype, size, 0, 0.05);
     add_material(&test, "mu", dtype, size, 1, 0.5);
