@@ -5,6 +5,8 @@
 
 namespace kernels {
 
+constexpr int64_t LONGEST_SINGLE_SUM = 1 << 17; // of a part in single precision, as a library's rounding grows with it
+
 // The parts are matrices of y's size, one after another, in Fortran's order.
 template <class T> struct PartialSums {
     const T *parts;

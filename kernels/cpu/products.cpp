@@ -21,7 +21,9 @@ template <class T> gridd_status overlap_as(kernel_call *call, const overlap_task
     int threads = threads_for_product(task.rows, task.columns, task.length);
     TRY(prepare_blas(call, threads));
     const int64_t down = divide_up(task.rows, TILE), tiles = down * divide_up(task.columns, TILE);
-    const int64_t parts = std::min(task.length, divide_up<int64_t>(tiles == 1 ? threads : 4 * threads, tiles));
+    int64_t parts = std::min(task.length, divide_up<int64_t>(tiles == 1 ? threads : 4 * threads, tiles));
+    if (dtype_is_single(task.dtype))
+        parts *= divide_up(task.length, parts * LONGEST_SINGLE_SUM);
     T *partial = scratch_for<T>(call, parts * task.rows * task.columns);
     if (!partial)
         return call->error->status;

@@ -8,8 +8,8 @@ namespace kernels::cuda {
 namespace {
 
 // The kernels of gridd's own are tuned for the tensor cores and the shared memory of sm_90.
-bool may_use_own_kernel(const kernel_call *call, gridd_dtype dtype) {
-    return call->level == KERNELS_FASTEST && call->stream->device->has_sm90 && !dtype_is_single(dtype);
+bool may_use_own_kernel(const kernel_call *call) {
+    return call->level == KERNELS_FASTEST && call->stream->device->has_sm90;
 }
 
 // In single precision the long sum is cut into short ones, as far as memory allows, and those are added in double.
@@ -17,9 +17,10 @@ template <class T> int64_t part_length_for(const overlap_task &task) {
     constexpr int64_t SHORTEST = 256, FEWEST_PARTS = 32, MOST_BYTES = 16 << 20;
     const int64_t most_parts =
         std::max<int64_t>(1, MOST_BYTES / static_cast<int64_t>(sizeof(T)) / task.rows / task.columns);
-    return sizeof(RealOf<T>) == 8 || most_parts < FEWEST_PARTS
-               ? task.length
-               : std::min(task.length, SHORTEST * divide_up(task.length, SHORTEST * most_parts));
+    if (sizeof(RealOf<T>) == 8)
+        return task.length;
+    const int64_t length = SHORTEST * divide_up(task.length, SHORTEST * (most_parts < FEWEST_PARTS ? 1 : most_parts));
+    return std::min({length, task.length, LONGEST_SINGLE_SUM});
 }
 
 // Of a Hermitian result only the lower triangle is needed, so a strip of columns begins at its diagonal. The library's
@@ -56,7 +57,9 @@ template <class T> gridd_status overlap_as(kernel_call *call, const overlap_task
 
 gridd_status overlap(kernel_call *call, const overlap_task *task) {
     bool ran = false;
-    if (may_use_own_kernel(call, task->dtype))
+    if (may_use_own_kernel(call))
+        TRY(overlap_of_few_bands(call, *task, &ran));
+    if (may_use_own_kernel(call) && !ran)
         TRY(overlap_on_tensor_cores(call, *task, &ran));
     if (ran)
         return GRIDD_OK;
@@ -66,7 +69,7 @@ gridd_status overlap(kernel_call *call, const overlap_task *task) {
 
 gridd_status rotate(kernel_call *call, const rotate_task *task) {
     bool ran = false;
-    if (may_use_own_kernel(call, task->dtype))
+    if (may_use_own_kernel(call) && !dtype_is_single(task->dtype))
         TRY(rotate_on_tensor_cores(call, *task, &ran));
     if (ran)
         return GRIDD_OK;

@@ -136,7 +136,7 @@ gridd_status reduce(kernel_call *call, const reduce_task *task) {
 }
 
 gridd_status density(kernel_call *call, const density_task *task) {
-    constexpr int64_t NARROWEST = 8, LEAST_PER_THREAD = 16;
+    constexpr int64_t NARROWEST = 4, LEAST_PER_THREAD = 16;
     const int64_t enough_blocks = int64_t{12} * call->stream->device->multiprocessors;
     int width = THREADS;
     while (width > NARROWEST && task->length / width < enough_blocks &&

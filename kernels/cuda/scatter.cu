@@ -2,6 +2,7 @@
 // An atomic that misses the L2 cache costs as much as streaming ten points. So a grid larger than the cache is updated
 // in passes over all points, each into a window that fits, unless a probe finds the points already in order.
 // The order of updates varies, so the last bits of floating sums and products differ between runs.
+#include "launch.cuh"
 #include "scatter.cuh"
 
 namespace kernels::cuda {
@@ -18,22 +19,73 @@ struct Window {
     const unsigned long long *in_order; // the probe's finding, which makes the first window all and the others nothing
 };
 
+// A slot of this lane's that another lane has too, or NO_CELL. Equal low words will do, as it is only a guess.
+template <class Sum> __device__ __forceinline__ int64_t shared_slot(const Quad<int64_t, Sum> &quad, int other_lane) {
+    bool is_shared[QUAD] = {};
+#pragma unroll
+    for (const int64_t offered : quad.slot) {
+        const int other = from_lane(static_cast<int>(offered), other_lane);
+#pragma unroll
+        for (int k = 0; k < QUAD; k++)
+            is_shared[k] |= static_cast<int>(quad.slot[k]) == other;
+    }
+    int64_t found = NO_CELL;
+#pragma unroll
+    for (int k = 0; k < QUAD; k++)
+        found = is_shared[k] && quad.slot[k] != NO_CELL ? quad.slot[k] : found;
+    return found;
+}
+
+// Atomics on one address take turns, and set the time once they are over a hundredth of all. So a warp that finds a
+// slot twice in a sample of its pairs of points takes all of that slot's out of its quads, for one update.
+template <class Reduction, class Sum, class Update>
+__device__ __forceinline__ void combine_crowds(Quad<int64_t, Sum> &quad, int lanes_apart, Update update) {
+    constexpr int MOST_CROWDS = 4;
+    const int lane = static_cast<int>(threadIdx.x % WARP);
+#pragma unroll 1
+    for (int crowds = 0; crowds < MOST_CROWDS && lanes_apart > 0; crowds++) {
+        const int64_t guess = shared_slot(quad, lane + lanes_apart);
+        const unsigned finders = __ballot_sync(ALL_LANES, guess != NO_CELL);
+        if (!finders)
+            return;
+        const int64_t crowded = from_lane(guess, __ffs(static_cast<int>(finders)) - 1);
+        Sum total{};
+        bool has_any = false; // no identity leaves an infinite complex product as it is
+        const auto take = [&](bool is_wanted, Sum value) {
+            total = is_wanted ? (has_any ? Reduction::combine(total, value) : value) : total;
+            has_any |= is_wanted;
+        };
+#pragma unroll
+        for (int k = 0; k < QUAD; k++) {
+            take(quad.slot[k] == crowded, quad.value[k]);
+            quad.slot[k] = quad.slot[k] == crowded ? NO_CELL : quad.slot[k];
+        }
+#pragma unroll
+        for (int distance = WARP / 2; distance > 0; distance /= 2)
+            take(from_lane(int{has_any}, lane ^ distance), from_lane(total, lane ^ distance));
+        if (lane == 0)
+            update(crowded, total);
+    }
+}
+
 template <class Value, class Sum, class Reduction>
 __global__ void __launch_bounds__(STRIDING_THREADS)
-    direct_kernel(const __grid_constant__ ScatterJob job, Window window) {
+    direct_kernel(const __grid_constant__ ScatterJob job, Window window, int lanes_apart) {
     if (window.in_order && *window.in_order) {
         if (window.begin > 0)
             return;
         window.end = INT64_MAX;
     }
+    const auto update = [&](int64_t slot, Sum value) {
+        atomic_combine<Reduction>(static_cast<Sum *>(job.task.y) + slot, value, job.atomics);
+    };
     for_each_quad<Value, int64_t, Sum>(job, [&](Quad<int64_t, Sum> &quad) {
 #pragma unroll
         for (int64_t &slot : quad.slot)
             if (slot < window.begin || slot >= window.end)
                 slot = NO_CELL;
-        combine_runs<Reduction>(quad, [&](int64_t slot, Sum value) {
-            atomic_combine<Reduction>(static_cast<Sum *>(job.task.y) + slot, value, job.atomics);
-        });
+        combine_crowds<Reduction>(quad, lanes_apart, update);
+        combine_runs<Reduction>(quad, update);
     });
 }
 
@@ -81,10 +133,12 @@ gridd_status scatter_directly(kernel_call *call, const ScatterJob &job) {
     if (in_order)
         TRY(launch(call, "launching scatter (probe)", probe_kernel, 1, PROBES, 0, task.map, cells / 16, in_order));
     const int64_t blocks = striding_blocks(call, job.quads);
+    const auto lanes_apart = static_cast<int>((WARP / 2 - 1) / task.features * task.features); // with the same feature
     return with_reduction(task, [&](auto value, auto sum, auto reduction) {
         for (int64_t pass = 0; pass < passes; pass++)
             TRY(launch(call, "launching scatter", direct_kernel<decltype(value), decltype(sum), decltype(reduction)>,
-                       blocks, STRIDING_THREADS, 0, job, Window{pass * slots, (pass + 1) * slots, in_order}));
+                       blocks, STRIDING_THREADS, 0, job, Window{pass * slots, (pass + 1) * slots, in_order},
+                       lanes_apart));
         return GRIDD_OK;
     });
 }

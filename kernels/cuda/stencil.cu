@@ -54,6 +54,20 @@ template <class T> gridd_status stencil_plainly(kernel_call *call, const stencil
                   STRIDING_THREADS, 0, grid, Operands<T>(task), terms, task.term_count);
 }
 
+gridd_status stencil_by_any_method(kernel_call *call, const stencil_task &task) {
+    return with_floating_type(task.dtype, [&](auto zero) {
+        using T = decltype(zero);
+        bool ran = false;
+        if (call->level == KERNELS_FASTEST) // so that small tests reach the other methods too
+            TRY(stencil_if_small(call, task, &ran));
+        if (call->level != KERNELS_PLAIN && !ran)
+            TRY(stencil_by_lines<T>(call, task, &ran));
+        if (call->level != KERNELS_PLAIN && !ran)
+            TRY(stencil_by_tiles(call, task, &ran));
+        return ran ? GRIDD_OK : stencil_plainly<T>(call, task);
+    });
+}
+
 } // namespace
 
 gridd_status upload_terms(kernel_call *call, const stencil_task &task, const stencil_term **terms) {
@@ -67,18 +81,23 @@ gridd_status upload_terms(kernel_call *call, const stencil_task &task, const ste
     return GRIDD_OK;
 }
 
+// The fast methods sweep along z, and take several steps to start. So a grid of one plane is swept row by row.
 gridd_status stencil(kernel_call *call, const stencil_task *task) {
-    return with_floating_type(task->dtype, [&](auto zero) {
-        using T = decltype(zero);
-        bool ran = false;
-        if (call->level == KERNELS_FASTEST) // so that small tests reach the other methods too
-            TRY(stencil_if_small(call, *task, &ran));
-        if (call->level != KERNELS_PLAIN && !ran)
-            TRY(stencil_by_lines<T>(call, *task, &ran));
-        if (call->level != KERNELS_PLAIN && !ran)
-            TRY(stencil_by_tiles(call, *task, &ran));
-        return ran ? GRIDD_OK : stencil_plainly<T>(call, *task);
-    });
+    constexpr int64_t SHORTEST_ROW_BYTES = 2048;
+    stencil_term terms[64];
+    if (task->n[0] > 1 || task->n[2] * gridd_dtype_bytes(task->dtype) < SHORTEST_ROW_BYTES ||
+        task->term_count > static_cast<int>(std::size(terms)))
+        return stencil_by_any_method(call, *task);
+    stencil_task turned = *task;
+    std::swap(turned.n[0], turned.n[1]);
+    std::swap(turned.periodic[0], turned.periodic[1]);
+    std::swap(turned.phase[0], turned.phase[1]);
+    turned.terms = terms;
+    for (int i = 0; i < task->term_count; i++) {
+        terms[i] = task->terms[i];
+        std::swap(terms[i].offset[0], terms[i].offset[1]);
+    }
+    return stencil_by_any_method(call, turned);
 }
 
 gridd_status differences(kernel_call *call, const differences_task *task) {

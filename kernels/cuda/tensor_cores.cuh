@@ -37,6 +37,7 @@ struct SumPair {
 };
 
 // Each runs the task if its method suits it; `*ran` tells.
+gridd_status overlap_of_few_bands(kernel_call *call, const overlap_task &task, bool *ran);
 gridd_status overlap_on_tensor_cores(kernel_call *call, const overlap_task &task, bool *ran);
 gridd_status rotate_on_tensor_cores(kernel_call *call, const rotate_task &task, bool *ran);
 

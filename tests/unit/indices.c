@@ -29,6 +29,8 @@ static void choose_cells(enum order order, int64_t points, int64_t cells, int64_
             const int64_t rank = order == DESCENDING ? points - 1 - point : point;
             current = (rank * cells + random_below(cells)) / points;
         }
+        if (order == CROWDED) /* most are in a few cells, each with half as many as the one before */
+            current = one_in(4) ? random_below(cells) : __builtin_ctzll(random_below(256) | 256) * 7 % cells;
         cell[point] = order == NEARLY_SORTED && one_in(300) ? random_below(cells) : current;
     }
 }

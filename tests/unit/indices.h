@@ -4,7 +4,7 @@
 
 #include "numbers.h"
 
-enum order { RANDOM, SORTED, NEARLY_SORTED, DESCENDING, RUNS, ONE_CELL, ORDERS };
+enum order { RANDOM, SORTED, NEARLY_SORTED, DESCENDING, RUNS, ONE_CELL, CROWDED, ORDERS };
 
 struct index_case {
     int64_t points;

@@ -14,7 +14,8 @@ static void products_across_bands(void **state) {
     const struct {
         int64_t rows, columns, n[3];
     } sizes[] = {{1, 1, {1, 1, 3}},       {3, 5, {9, 21, 23}},    {67, 20, {7, 20, 31}}, {400, 390, {1, 5, 7}},
-                 {150, 100, {3, 10, 22}}, {113, 171, {3, 7, 19}}, {45, 52, {1, 3, 41}},  {96, 128, {1, 2, 75}}};
+                 {150, 100, {3, 10, 22}}, {113, 171, {3, 7, 19}}, {45, 52, {1, 3, 41}},  {96, 128, {1, 2, 75}},
+                 {16, 9, {20, 52, 70}},   {12, 31, {5, 7, 9}},    {27, 2, {4, 30, 30}},  {8, 8, {51, 55, 59}}};
     for (size_t i = 0; i < COUNT_OF(sizes) * 4; i++) {
         const gridd_dtype dtype = FLOATING_DTYPES[i % 4], real = real_dtype(dtype);
         const int64_t rows = sizes[i / 4].rows, columns = sizes[i / 4].columns, *n = sizes[i / 4].n;
@@ -31,7 +32,7 @@ static void products_across_bands(void **state) {
         for (size_t k = 0; k < COUNT_OF(tests); k++)
             check_op(&tests[k]);
     }
-    assert_ops_reached(on_gpu, (const char *const[]){"library", "strips", "in registers", NULL});
+    assert_ops_reached(on_gpu, (const char *const[]){"library", "strips", "in registers", "few bands", NULL});
 }
 
 struct atoms {

@@ -134,7 +134,8 @@ static void thin_grids(void **state) {
     (void)state;
     static const struct shape shapes[] = {{1, {1, 1, 1}},    {700, {1, 1, 1}},  {1, {1, 1, 20011}}, {2, {1, 5003, 1}},
                                           {2, {5003, 1, 1}}, {2, {1, 67, 131}}, {2, {67, 1, 53}},   {2, {53, 67, 1}},
-                                          {3, {2, 2, 2}},    {1, {3, 4001, 2}}, {1, {1511, 2, 3}},  {70001, {1, 1, 2}}};
+                                          {3, {2, 2, 2}},    {1, {3, 4001, 2}}, {1, {1511, 2, 3}},  {70001, {1, 1, 2}},
+                                          {3, {1, 37, 603}}};
     for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
         EACH_DTYPE(dtype) {
             start_shape(dtype, shapes[shape]);

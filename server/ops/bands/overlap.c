@@ -37,10 +37,8 @@ static gridd_status run(struct job *job) {
     task.y = job_output(job, "y")->data;
     if (!task.y)
         return GRIDD_OK;
-    enum { LONGEST_SINGLE_SUM = 1 << 17 }; /* the libraries' rounding grows with it */
     const int64_t piece = product_piece(job, task.dtype, task.rows, task.columns, task.stride);
-    const bool is_too_long = dtype_is_single(task.dtype) && piece > LONGEST_SINGLE_SUM;
-    return job_in_pieces(job, task.stride, is_too_long ? LONGEST_SINGLE_SUM : piece, run_piece, &task);
+    return job_in_pieces(job, task.stride, piece, run_piece, &task);
 }
 
 const struct op op_overlap = {
