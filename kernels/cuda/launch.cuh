@@ -16,12 +16,13 @@ struct KnownKernel {
 
 template <auto kernel> inline const KnownKernel known_kernel{reinterpret_cast<const void *>(kernel)};
 
-inline gridd_status load_known_kernels(const Device &device, error *failure) {
+inline gridd_status load_known_kernels(Device &device, error *failure) {
     cudaFuncAttributes attributes;
     for (const KnownKernel *known = KnownKernel::first; known; known = known->next) {
         CUDA_TRY(failure, cudaFuncGetAttributes(&attributes, known->kernel));
         CUDA_TRY(failure, cudaFuncSetAttribute(known->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                device.shared_bytes - static_cast<int>(attributes.sharedSizeBytes)));
+        device.can_start_early = attributes.ptxVersion >= 90; // a new card may run code that was built for an older one
     }
     return GRIDD_OK;
 }

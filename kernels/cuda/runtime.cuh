@@ -179,7 +179,7 @@ extern const pppm_calls PPPM_CALLS;
 extern const wave_calls WAVE_CALLS;
 
 gridd_status load_elementwise(error *failure);
-gridd_status load_stencil(Device &device, error *failure);
+gridd_status load_stencil(const Device &device, error *failure);
 gridd_status load_scatter(const Device &device, error *failure);
 gridd_status load_gather(error *failure);
 

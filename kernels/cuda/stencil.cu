@@ -106,8 +106,8 @@ gridd_status differences(kernel_call *call, const differences_task *task) {
     return each_item(call, "launching differences", work.count(), work);
 }
 
-gridd_status load_stencil(Device &device, error *failure) {
-    TRY(load_stencil_small(device, failure));
+gridd_status load_stencil(const Device &device, error *failure) {
+    TRY(load_stencil_small(failure));
     TRY(load_stencil_tiled(device, failure));
     return for_each_dtype(GRIDD_F32, [&](gridd_dtype dtype) {
         return with_floating_type(dtype, [&](auto zero) {

@@ -72,7 +72,7 @@ gridd_status stencil_by_tiles(kernel_call *call, const stencil_task &task, bool 
 gridd_status stencil_if_small(kernel_call *call, const stencil_task &task, bool *ran);
 
 template <class T> gridd_status load_stencil_lines(const Device &device, error *failure);
-gridd_status load_stencil_small(Device &device, error *failure);
+gridd_status load_stencil_small(error *failure);
 gridd_status load_stencil_tiled(const Device &device, error *failure);
 
 // Copies the task's terms to the device.

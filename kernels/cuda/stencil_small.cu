@@ -124,10 +124,7 @@ gridd_status stencil_if_small(kernel_call *call, const stencil_task &task, bool 
         task.dtype, [&](auto zero) { return launch_small<decltype(zero)>(call, task, static_cast<int>(points), ran); });
 }
 
-gridd_status load_stencil_small(Device &device, error *failure) {
-    cudaFuncAttributes attributes; // a new card may be running code that was built for an older one
-    CUDA_TRY(failure, cudaFuncGetAttributes(&attributes, small_kernel<float>));
-    device.can_start_early = attributes.ptxVersion >= 90;
+gridd_status load_stencil_small(error *failure) {
     return for_each_dtype(GRIDD_F32, [&](gridd_dtype dtype) {
         return with_floating_type(dtype, [&](auto zero) { return load(small_kernel<decltype(zero)>, 0, failure); });
     });

@@ -31,15 +31,17 @@ template <class Real> struct FusedStep {
 
 template <class Real> struct Slots {
     using Lanes = Cells<Real>[WARP];
-    Lanes h[3], next_plane[3], next_row[2]; // the last two of E, and the last without Ey
+    Lanes h[3];
+    Lanes next_plane[3]; // of E
+    Lanes next_row[2];   // of E, by turn
     Lanes materials[WAVE_MATERIALS];
-    Lanes memories[2][3][2]; // [E or H][axis][the components after it]
+    Lanes memories[2][3][2]; // [E or H][axis][turn]
 };
 
 // The new H as a neighbour's differences see it.
 template <class Real> struct Passed {
-    Cells<Real> along_y[2][2]; // [parity of the plane][Hz or Hx]
-    Real along_x[2][2];        // [parity of the plane][Hz or Hy]
+    Cells<Real> along_y[2][2]; // [parity of the plane][turn]
+    Real along_x[2][2];        // likewise
 };
 
 template <class Real> constexpr size_t WARP_BYTES = sizeof(Slots<Real>) + WARP * sizeof(Passed<Real>);
@@ -96,7 +98,7 @@ template <class Real, bool IS_ADJOINT> struct Column {
                 fetch(slots.h[component], pass.from + cell(WAVE_H, component, at));
                 fetch(slots.next_plane[component], e + stride[WAVE_Z]);
                 if (component != WAVE_Y)
-                    fetch(slots.next_row[component / 2], e + stride[WAVE_Y]);
+                    fetch(slots.next_row[turn_of(WAVE_Y, component)], e + stride[WAVE_Y]);
             }
             UNROLLED (which, WAVE_MATERIALS)
                 if ((which == WAVE_CQ) == (FIELD == WAVE_H))
@@ -167,10 +169,11 @@ template <class Real, bool IS_ADJOINT> struct Column {
 
     __device__ __forceinline__ void update_h(const V (&e)[3], V (&h)[3], V (&next_e)[3]) const {
         Real right[2];
-        UNROLLED (c, 2) {
-            right[c] = __shfl_down_sync(ALL_LANES, e[c].at[0], 1);
+        UNROLLED (turn, 2) {
+            const int c = component_after(WAVE_X, turn);
+            right[turn] = __shfl_down_sync(ALL_LANES, e[c].at[0], 1);
             if (!has_right_neighbour)
-                right[c] = exists ? __ldcg(pass.from + cell(WAVE_E, c, place) + COUNT) : 0;
+                right[turn] = exists ? __ldcg(pass.from + cell(WAVE_E, c, place) + COUNT) : 0;
         }
         await_all_but_last_groups<1>();
         UNROLLED (c, 3) {
@@ -178,9 +181,9 @@ template <class Real, bool IS_ADJOINT> struct Column {
             next_e[c] = slots.next_plane[c][lane];
         }
         update<WAVE_H>(h, [&](int axis, int c) {
-            const V next = axis == WAVE_Z
-                               ? next_e[c]
-                               : (axis == WAVE_Y ? slots.next_row[c / 2][lane] : shifted(e[c], right[c % 2]));
+            const V next = axis == WAVE_Z ? next_e[c]
+                                          : (axis == WAVE_Y ? slots.next_row[turn_of(axis, c)][lane]
+                                                            : shifted(e[c], right[turn_of(axis, c)]));
             return IS_ADJOINT && absorbs(axis, place) ? next - e[c] + added_difference(axis, c) : next - e[c];
         });
         UNROLLED (c, 3)
@@ -189,8 +192,7 @@ template <class Real, bool IS_ADJOINT> struct Column {
 
     // A component of the new H, as the difference along an axis sees it.
     [[nodiscard]] __device__ __forceinline__ V seen(const V (&h)[3], int axis, int c) const {
-        return IS_ADJOINT && absorbs(axis, place) ? h[c] + slots.memories[WAVE_H][axis][(c + 2 - axis) % 3][lane]
-                                                  : h[c];
+        return IS_ADJOINT && absorbs(axis, place) ? h[c] + slots.memories[WAVE_H][axis][turn_of(axis, c)][lane] : h[c];
     }
 };
 
@@ -201,9 +203,9 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) fused_kernel(const __grid_con
     const Cut &cut = pass.cut;
     const wave_axis *axes = pass.grid.axis;
     const int thread = static_cast<int>(threadIdx.x), column = thread % cut.columns, row = thread / cut.columns;
-    const unsigned strip = blockIdx.x / cut.count[WAVE_X], slab = strip / cut.count[WAVE_Y];
+    const unsigned line = blockIdx.x / cut.count[WAVE_X], slab = line / cut.count[WAVE_Y];
     const int64_t x = (int64_t{blockIdx.x % cut.count[WAVE_X]} * (cut.columns - 1) + column - 1) * V::COUNT;
-    const int64_t y = int64_t{strip % cut.count[WAVE_Y]} * (cut.rows - 1) + row - 1;
+    const int64_t y = int64_t{line % cut.count[WAVE_Y]} * (cut.rows - 1) + row - 1;
     const int64_t first = int64_t{slab % cut.count[WAVE_Z]} * cut.planes,
                   end = min(first + cut.planes, axes[WAVE_Z].cells);
     auto *slots = reinterpret_cast<Slots<Real> *>(fused_memory);
@@ -232,9 +234,9 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) fused_kernel(const __grid_con
             UNROLLED (turn, 2)
                 seen[axis][component_after(axis, turn)] = own.seen(h, axis, component_after(axis, turn));
         own.template fetch_for<WAVE_H>(own.next_place(), goes_on);
-        UNROLLED (i, 2) {
-            passed->along_y[parity][i] = seen[WAVE_Y][2 * i];
-            passed->along_x[parity][i] = seen[WAVE_X][i].at[V::COUNT - 1];
+        UNROLLED (turn, 2) {
+            passed->along_y[parity][turn] = seen[WAVE_Y][component_after(WAVE_Y, turn)];
+            passed->along_x[parity][turn] = seen[WAVE_X][component_after(WAVE_X, turn)].at[V::COUNT - 1];
         }
         await_all_but_last_groups<1>();
         __syncthreads();
@@ -243,8 +245,9 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) fused_kernel(const __grid_con
             own.template update<WAVE_E>(e, [&](int axis, int c) {
                 const V &here = seen[axis][c];
                 if (axis != WAVE_X)
-                    return here - (axis == WAVE_Z ? above[c] : passed[-cut.columns].along_y[parity][c / 2]);
-                const Real left = passed[-1].along_x[parity][c % 2];
+                    return here -
+                           (axis == WAVE_Z ? above[c] : passed[-cut.columns].along_y[parity][turn_of(WAVE_Y, c)]);
+                const Real left = passed[-1].along_x[parity][turn_of(WAVE_X, c)];
                 return here - V::from([&](int i) { return i > 0 ? here.at[(i + V::COUNT - 1) % V::COUNT] : left; });
             });
             UNROLLED (c, 3)
@@ -263,7 +266,7 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) fused_kernel(const __grid_con
 // The tiles that read the least twice, and then the slabs that fill the device in the least time.
 Cut choose_cut(const Device &device, const wave_grid &grid, int cells_each, int threads) {
     constexpr int NARROWEST = 9, THICKEST = 16;
-    constexpr double CUT_IN_A_ROW = 8; // columns that take as long as memory loses by one
+    constexpr double CUT_IN_A_ROW = 8; // what it costs, in columns
     const int64_t columns = divide_up<int64_t>(grid.axis[WAVE_X].cells, cells_each), rows = grid.axis[WAVE_Y].cells;
     Cut cut{};
     double least_read = INFINITY;

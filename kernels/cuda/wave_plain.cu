@@ -19,7 +19,7 @@ template <class Real, int RADIUS, int FIELD> struct HalfStep {
     Real weights[3][RADIUS];
 
     [[nodiscard]] __device__ __forceinline__ bool has(int component) const {
-        return grid.rank == 3 || (component == WAVE_Y) == (FIELD == WAVE_E);
+        return WAVE_HAS_COMPONENT(grid.rank, FIELD, component);
     }
 
     [[nodiscard]] __device__ __forceinline__ bool has_term(int component, int axis) const {
@@ -85,7 +85,7 @@ template <class Real, int RADIUS, int FIELD> struct HalfStep {
         const Place place{z.quotient, {z.remainder, y.remainder, x.remainder * V::COUNT}};
         const int64_t cell = field_cell(grid, place), of_model = cell_in(grid.field, place.at);
         const uint32_t sites = FIELD == WAVE_E ? sites_near(task, cell) : 0;
-        const V kept = FIELD == WAVE_E ? V::load(material<Real>(grid, WAVE_CA) + of_model) : V::all(1);
+        const V ca = FIELD == WAVE_E ? V::load(material<Real>(grid, WAVE_CA) + of_model) : V::all(1);
         const V factor = V::load(material<Real>(grid, FIELD == WAVE_E ? WAVE_CB : WAVE_CQ) + of_model);
         V before[3], after[3], terms[3][2];
         UNROLLED (c, 3)
@@ -93,7 +93,7 @@ template <class Real, int RADIUS, int FIELD> struct HalfStep {
         find_terms(place, terms);
         UNROLLED (c, 3) {
             const V curl = terms[component_after(c, 0)][1] - terms[component_after(c, 1)][0];
-            after[c] = kept * before[c] + sign_of_term(FIELD, c, component_after(c, 0)) * factor * curl;
+            after[c] = ca * before[c] + sign_of_term(FIELD, c, component_after(c, 0)) * factor * curl;
         }
         if (task.is_adjoint)
             each_memory(place, [&](int axis, int turn, int64_t at) {

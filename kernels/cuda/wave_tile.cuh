@@ -1,6 +1,6 @@
 // Yee steps of a 2D tile in a block's registers. Columns pass by shuffle, and rows through shared memory.
-// State: H is kept divided by the first weight of its one difference, and so are the memories of E at order 2. The
-//        adjoint's memory is a plain psi.
+// State: H and its memories are kept divided by the first weight of its one difference, and at order 2 the memories of
+//        E by that weight's square. There the weight along x is 1. The adjoint's memory is a plain psi.
 // Edges: what lies near an edge within the grid goes wrong, by 2 RADIUS - 1 cells a step, and is not stored.
 #pragma once
 
@@ -25,13 +25,6 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
 
     [[nodiscard]] __device__ __forceinline__ V *passed(int field, int row) const {
         return &static_cast<Shared &>(shared).passed[field][row][thread];
-    }
-
-    // Order 2 saves a product for each cell and axis: cb takes in the weight along x, and that along z is relative to
-    // it.
-    __device__ __forceinline__ void scale_cb() {
-        UNROLLED (r, RADIUS == 1 ? ROWS : 0)
-            cells[CB][r] = pass.weights[WAVE_E][X][0] * cells[CB][r];
     }
 
     // ---- Layers ----
@@ -84,7 +77,7 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
         return sum;
     }
 
-    // A column counts from the thread's first. Only a tile with layers can end where the grid does.
+    // A column counts from the thread's first. A tile at either side of the grid is never OPEN along x.
     template <int KIND> [[nodiscard]] __device__ __forceinline__ Real in_column(const V &row, int column) const {
         const int distance = (column + RADIUS * COUNT) / COUNT - RADIUS;
         const Real own = row.at[column - distance * COUNT];
@@ -140,6 +133,7 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
     template <int FIELD, int Z_KIND, int X_KIND> __device__ __forceinline__ void half_step() {
         constexpr int ABOVE = RADIUS - (FIELD == WAVE_H);
         pass_rows<FIELD, Z_KIND>();
+        // Read before the barrier: after the last one, other warps may fetch the next tile's profile.
         const auto across =
             X_KIND == OPEN ? waves::Profile<V>{} : x_profile(X_KIND == FILTERED_AFTER ? FIELD : 1 - FIELD);
         auto down = Z_KIND == FILTERED_AFTER ? z_profile(FIELD, 0) : waves::Profile<Real>{};

@@ -55,6 +55,7 @@ template <class Real, int ROWS> struct TileCells {
     enum { Z, X };
     enum { SOURCES, RECEIVERS };
     enum { EY, HX, HZ, CA, CB, CQ, ARRAYS };
+    enum { OF_STATE = CA, Z_MEMORIES = HZ, X_MEMORIES = CB }; // the memories' slots are those of two arrays each
     using V = Cells<Real>;
 
     struct Shared {
@@ -69,7 +70,7 @@ template <class Real, int ROWS> struct TileCells {
     Shared &shared;
     int thread, lane, first_row;
     Seat seat{};
-    bool filters[2]{};   // along z for the warp, and along x for the block
+    bool filters[2]{};   // along z for the warp, and along x for the block, which also does so at a bare edge
     bool in_x_strip{};   // of the thread
     unsigned sites[2]{}; // a bit for each cell
     V cells[ARRAYS][ROWS];
@@ -105,17 +106,17 @@ template <class Real, int ROWS> struct TileCells {
                 owns ? rows_before(pass.down.end_of_owned(row)) & ~rows_before(pass.down.first_owned(row)) : 0};
     }
 
-    [[nodiscard]] __device__ __forceinline__ int64_t start_of(int field) const {
-        return field == EY ? pass.grid.field_at[WAVE_E][WAVE_Y]
-                           : pass.grid.field_at[WAVE_H][field == HX ? WAVE_X : WAVE_Z];
+    [[nodiscard]] __device__ __forceinline__ int64_t start_of(int array) const {
+        return array == EY ? pass.grid.field_at[WAVE_E][WAVE_Y]
+                           : pass.grid.field_at[WAVE_H][array == HX ? WAVE_X : WAVE_Z];
     }
 
     [[nodiscard]] __device__ __forceinline__ V &psi(int field, int along, int r) const {
-        return shared.slots[HZ + 2 * along + field][r][thread];
+        return shared.slots[(along == Z ? Z_MEMORIES : X_MEMORIES) + field][r][thread];
     }
 
     [[nodiscard]] __device__ __forceinline__ bool holds_memories(int array) const {
-        return array >= HZ && filters[array >= CB ? X : Z];
+        return array >= Z_MEMORIES && filters[array >= X_MEMORIES ? X : Z];
     }
 
     // ---- Fetching the next tile ----
@@ -127,9 +128,10 @@ template <class Real, int ROWS> struct TileCells {
             const int cell = r < next.rows ? next.cell + r * pitch() : 0, bytes = r < next.rows ? 16 : 0;
             const Real *state = pass.from + next.shot * pass.grid.field.size + cell;
             UNROLLED (array, ARRAYS)
-                start_copy_if<16>(
-                    is_wanted(array), &shared.slots[array][r][thread],
-                    array < CA ? state + start_of(array) : waves::material<Real>(pass.grid, array - CA) + cell, bytes);
+                start_copy_if<16>(is_wanted(array), &shared.slots[array][r][thread],
+                                  array < OF_STATE ? state + start_of(array)
+                                                   : waves::material<Real>(pass.grid, array - CA) + cell,
+                                  bytes);
         }
     }
 
@@ -184,8 +186,8 @@ template <class Real, int ROWS> struct TileCells {
         return taps.marks + seat.shot * (pass.grid.field.size / WAVE_CHUNK);
     }
 
-    // Those before the thread's rows and before their end, in the grid's whole width. That is the same question for a
-    // whole line of tiles, so a cache has the answer.
+    // The numbers of sites before the thread's rows and before their end, which are equal if those hold none in the
+    // grid's whole width. That is the same question for a whole line of tiles, so a cache has the answer.
     [[nodiscard]] __device__ __forceinline__ uint2 sites_around(const wave_taps &taps) const {
         if (!taps.marks)
             return {};
@@ -239,10 +241,10 @@ template <class Real, int ROWS> struct TileCells {
 
     // ---- Storing ----
 
-    __device__ __forceinline__ void store_rows(int field, Real *array) const {
-        Real *row = array + seat.shot * pass.grid.field.size + seat.cell;
+    __device__ __forceinline__ void store_rows(int array, Real *to) const {
+        Real *row = to + seat.shot * pass.grid.field.size + seat.cell;
         UNROLLED (r, ROWS) {
-            cells[field][r].store_if(seat.owned >> r & 1, row);
+            cells[array][r].store_if(seat.owned >> r & 1, row);
             row += pitch();
         }
     }
@@ -254,8 +256,8 @@ template <class Real, int ROWS> struct TileCells {
     }
 
     __device__ __forceinline__ void store_fields() const {
-        UNROLLED (field, CA)
-            store_rows(field, pass.to + start_of(field));
+        UNROLLED (array, OF_STATE)
+            store_rows(array, pass.to + start_of(array));
     }
 };
 

@@ -14,7 +14,6 @@ __global__ void __launch_bounds__(TILE_THREADS, 1) tiles_kernel(const __grid_con
     tile.fetch(next, 0, ROWS, [](int /*array*/) { return true; });
     for (;;) {
         const unsigned number = tile.enter(next);
-        tile.scale_cb();
         const bool goes_on = number < pass.tiles;
         if (goes_on)
             next = tile.seat_in(number);
@@ -33,11 +32,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 1) tiles_kernel(const __grid_con
     }
 }
 
-double aspect(const wave_grid &grid) {
-    return grid.axis[WAVE_X].spacing / grid.axis[WAVE_Z].spacing;
-}
-
-constexpr int USUAL_HALO = 12;
+constexpr int USUAL_HALO = 12, WARP_BITS = 5;
 
 // A way to cut a grid into tiles, and a task's steps into passes.
 struct Cutting {
@@ -87,7 +82,7 @@ template <class Real, int RADIUS> struct Passes {
     static Cutting best_cutting(const Device &device, const wave_grid &grid, int steps) {
         Cutting best{0, 0, 0, INFINITY};
         for (const int rows : {MANY_ROWS, FEW_ROWS}) {
-            for (Cutting cutting{rows, 5, 0, 0}; fits(device, rows) && width(cutting) >= LEAST_TILE_WIDTH;
+            for (Cutting cutting{rows, WARP_BITS, 0, 0}; fits(device, rows) && width(cutting) >= LEAST_TILE_WIDTH;
                  cutting.lane_bits--) {
                 const int deepest = std::min(height(cutting), width(cutting)) * 3 / 8 / GROWTH;
                 for (int depth = 1; depth <= std::min(deepest, steps); depth++) {
@@ -118,15 +113,14 @@ template <class Real, int RADIUS> struct Passes {
                             call->stream->ticket,
                             divide_up(cutting.rows, steps),
                             {}};
-        for (const int along : {0, 1}) {
-            const double *weights = grid.weights[along == 0 ? WAVE_Z : WAVE_X];
+        using Axes = TileCells<Real, FEW_ROWS>;
+        for (const int along : {Axes::Z, Axes::X}) {
+            const double *weights = grid.weights[along == Axes::Z ? WAVE_Z : WAVE_X];
             for (int r = 0; r < RADIUS; r++) {
                 pass.weights[WAVE_E][along][r] = static_cast<Real>(weights[r] * weights[0]);
-                pass.weights[WAVE_H][along][r] = static_cast<Real>(weights[r] / weights[0]);
+                pass.weights[WAVE_H][along][r] = static_cast<Real>(weights[0] > 0 ? weights[r] / weights[0] : 0);
             }
         }
-        if (RADIUS == 1)
-            pass.weights[WAVE_E][0][0] = static_cast<Real>(std::pow(aspect(grid), 2));
         const auto launch = cutting.rows == MANY_ROWS
                                 ? launch_known<tiles_kernel<Real, RADIUS, MANY_ROWS>, true, TilePass<Real>>
                                 : launch_known<tiles_kernel<Real, RADIUS, FEW_ROWS>, true, TilePass<Real>>;
@@ -154,7 +148,7 @@ int depth_of_tiles(const Device &device, const wave_grid &grid) {
         using Method = Passes<decltype(zero), decltype(radius)::value>;
         constexpr int MARGIN = 2 * WAVE_CHUNK; // the grid may not have been laid out yet
         const int64_t elements = (grid.axis[WAVE_Z].cells + MARGIN) * (grid.axis[WAVE_X].cells + MARGIN);
-        const bool weights_fit = std::abs(std::log10(aspect(grid))) < 4; // they are squared
+        const bool weights_fit = grid.radius > 1 || grid.weights[WAVE_X][0] == 1;
         const bool serves =
             grid.rank == 2 && elements <= INT32_MAX && weights_fit && Method::fits(device, Method::FEW_ROWS);
         return serves ? divide_up(USUAL_HALO, Method::GROWTH) : 0;

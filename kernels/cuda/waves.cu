@@ -76,10 +76,8 @@ wave_method method(const kernel_call *call, const wave_grid *grid) {
 }
 
 gridd_status advance(kernel_call *call, const wave_grid *grid, const wave_steps_task *task) {
-    if (tile_depth(call, *grid) > 0) {
-        call->method = "tiles";
+    if (tile_depth(call, *grid) > 0)
         return advance_tiles(call, *grid, *task);
-    }
     if (fuses(call, *grid)) {
         call->method = "fused";
         return advance_fused(call, *grid, *task);

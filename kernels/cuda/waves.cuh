@@ -63,9 +63,13 @@ __device__ __forceinline__ void store_if(unsigned condition, double *memory, dou
     asm volatile(GRIDD_STORE_IF ".f64 [%1], %2; }" ::"r"(condition), "l"(memory), "d"(value));
 }
 
-// The two components that have a difference along an axis.
+// The two components that have a difference along an axis take turns 0 and 1.
 HOST_DEVICE constexpr int component_after(int axis, int turn) {
     return (axis + 1 + turn) % 3;
+}
+
+HOST_DEVICE constexpr int turn_of(int axis, int component) {
+    return component == component_after(axis, 1);
 }
 
 template <class Real>

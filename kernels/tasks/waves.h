@@ -1,7 +1,8 @@
 /* Maxwell's equations on a Yee grid with absorbing layers, and their adjoint.
  *
  * The axes are z, y and x. A 2D grid has one row along y and no differences along it, which leaves Ey, Hz and Hx.
- * So that single precision suits any units, lengths are in units of the least spacing, and signals near 1. */
+ * So that single precision suits any units, signals are near 1, and lengths are in units of the spacing along x, unless
+ * that is thousands of times another. */
 #ifndef KERNELS_TASKS_WAVES_H
 #define KERNELS_TASKS_WAVES_H
 
@@ -135,6 +136,8 @@ struct wave_fold_task {
 static inline int64_t wave_model_extent(const struct wave_axis *axis) {
     return axis->cells - axis->low - axis->high;
 }
+
+#define WAVE_HAS_COMPONENT(rank, field, component) ((rank) == 3 || ((component) == WAVE_Y) == ((field) == WAVE_E))
 
 struct kernel_call;
 

@@ -171,6 +171,18 @@ def test_float32_over_thousands_of_steps(device, rng, order, pml):
     check(device, *weighted(rng, inputs, params))
 
 
+@pytest.mark.parametrize("spacing", [[0.01, 0.026], [0.026, 0.01]], ids=str)
+def test_float32_keeps_the_speed_of_waves_in_oblong_cells(device, spacing):
+    """In a uniform model, every cell rounds that speed the same way."""
+    inputs = {
+        "epsilon": np.full((30, 30), 3, "float32"),
+        "source_location": np.array([[[14, 12]]]),
+        "receiver_location": np.array([[[3, 12], [14, 26]]]),
+    }
+    params = {"spacing": spacing, "dt": 5e-11, "pml": 0, "ricker_frequency": 8e8, "steps": 3000}
+    check(device, inputs, params)
+
+
 @pytest.mark.parametrize("loss", [weighted, measured])
 @MODELS
 def test_a_ricker_pulse(device, rng, model, loss):

@@ -58,10 +58,6 @@ void grid_lay_out(struct wave_grid *grid, int granule) {
     }
 }
 
-static bool has_component(const struct wave_grid *grid, int field, int component) {
-    return grid->rank == 3 || (component == WAVE_Y) == (field == WAVE_E);
-}
-
 static int64_t take(struct wave_grid *grid, const struct wave_layout *layout) {
     const int64_t start = grid->state_size;
     grid->state_size += grid->shots * layout->size;
@@ -74,11 +70,11 @@ void grid_set_shots(struct wave_grid *grid, int64_t shots) {
     grid->state_size = 0;
     for (int field = WAVE_E; field <= WAVE_H; field++)
         for (int c = 0; c < 3; c++)
-            if (has_component(grid, field, c))
+            if (WAVE_HAS_COMPONENT(grid->rank, field, c))
                 grid->field_at[field][c] = take(grid, &grid->field);
     for (int field = WAVE_E; field <= WAVE_H; field++)
         for (int c = 0; c < 3; c++)
             for (int a = 0; a < 3; a++)
-                if (has_component(grid, field, c) && a != c && (grid->rank == 3 || a != WAVE_Y))
+                if (WAVE_HAS_COMPONENT(grid->rank, field, c) && a != c && (grid->rank == 3 || a != WAVE_Y))
                     grid->memory_at[field][c][a] = take(grid, &grid->strips[a]);
 }

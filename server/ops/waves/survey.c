@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { USUAL_LAYER = 20, MOST_POINTS = 1 << 20 /* their sorting cannot pause */ };
+enum { USUAL_LAYER = 20, GREATEST_WEIGHT = 10000, MOST_POINTS = 1 << 20 /* their sorting cannot pause */ };
 
 static gridd_status read_axes(struct job *job, struct survey *survey) {
     const struct value *spacing = job_param(job, "spacing"), *pml = job_param(job, "pml");
@@ -32,6 +32,7 @@ static gridd_status read_axes(struct job *job, struct survey *survey) {
         survey->length = fmin(survey->length, axis->spacing);
         survey->volume *= axis->spacing;
     }
+    survey->length = fmin(grid->axis[WAVE_X].spacing, GREATEST_WEIGHT * survey->length);
     if (!isnormal(survey->volume) || !isnormal(survey->length / survey->volume))
         return REFUSE(job, "spacing gives cells whose volume float64 cannot hold; it is in metres");
     return GRIDD_OK;
