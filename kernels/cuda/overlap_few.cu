@@ -23,7 +23,7 @@ template <class T, int OCTETS, bool SYMMETRIC> struct FewBands {
     // What lies beyond the bands or the grid is 0.
     template <bool ALIGNED>
     __device__ __forceinline__ void load(Loaded &to, const void *array, int64_t bands, int64_t first) const {
-        const int64_t point = first + lane() % LANES_OF_A_BAND * SIZE;
+        const int64_t point = first + lane() % LANES_OF_A_BAND * int64_t{SIZE};
         const auto left = static_cast<int>(min(task.length - point, int64_t{STRETCH}));
 #pragma unroll
         for (int n = 0; n < OCTETS * LOADS; n++) {

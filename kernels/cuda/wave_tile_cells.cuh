@@ -128,6 +128,7 @@ template <class Real, int ROWS> struct TileCells {
             const int cell = r < next.rows ? next.cell + r * pitch() : 0, bytes = r < next.rows ? 16 : 0;
             const Real *state = pass.from + next.shot * pass.grid.field.size + cell;
             UNROLLED (array, ARRAYS)
+                // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it takes rows_fetched for negative
                 start_copy_if<16>(is_wanted(array), &shared.slots[array][r][thread],
                                   array < OF_STATE ? state + start_of(array)
                                                    : waves::material<Real>(pass.grid, array - CA) + cell,

@@ -30,7 +30,7 @@ static void choose_cells(enum order order, int64_t points, int64_t cells, int64_
             current = (rank * cells + random_below(cells)) / points;
         }
         if (order == CROWDED) /* most are in a few cells, each with half as many as the one before */
-            current = one_in(4) ? random_below(cells) : __builtin_ctzll(random_below(256) | 256) * 7 % cells;
+            current = one_in(4) ? random_below(cells) : __builtin_ctzll(random_below(256) | 256) * 7L % cells;
         cell[point] = order == NEARLY_SORTED && one_in(300) ? random_below(cells) : current;
     }
 }
@@ -78,7 +78,8 @@ static void add_strays(struct indices *indices, void *index, int count) {
 }
 
 struct indices make_indices(const struct index_case *test) {
-    static const char *const orders[] = {"random", "sorted", "nearly sorted", "descending", "in runs", "all equal"};
+    static const char *const orders[ORDERS] = {"random",  "sorted",    "nearly sorted", "descending",
+                                               "in runs", "all equal", "crowded"};
     static const char *const rules[] = {"error", "drop", "wrap"};
     struct indices indices = {.first_stray = -1, .cell = host_array(GRIDD_I64, test->points)};
     struct index_map *map = &indices.map;
