@@ -22,7 +22,7 @@ inline gridd_status load_known_kernels(Device &device, error *failure) {
         CUDA_TRY(failure, cudaFuncGetAttributes(&attributes, known->kernel));
         CUDA_TRY(failure, cudaFuncSetAttribute(known->kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                device.shared_bytes - static_cast<int>(attributes.sharedSizeBytes)));
-        device.can_start_early = attributes.ptxVersion >= 90; // a new card may run code that was built for an older one
+        device.runs_sm90_code = attributes.ptxVersion >= 90; // a new card may run code that was built for an older one
     }
     return GRIDD_OK;
 }
@@ -70,12 +70,45 @@ template <size_t ELEMENT_BYTES> struct Stretch {
     }
 };
 
+struct Division32 {
+    uint32_t quotient, remainder;
+};
+
+struct Divisor32 {
+    uint32_t value = 1, reciprocal = UINT32_MAX;
+
+    Divisor32() = default;
+    explicit Divisor32(int64_t positive) : value(static_cast<uint32_t>(positive)), reciprocal(UINT32_MAX / value) {}
+
+    [[nodiscard]] __device__ __forceinline__ Division32 divide(uint32_t number) const {
+        const uint32_t low = __umulhi(number, reciprocal), rest = number - low * value; // short by 1 at most
+        return rest < value ? Division32{low, rest} : Division32{low + 1, rest - value};
+    }
+};
+
 // The value that another lane of the warp has.
 template <class T> __device__ __forceinline__ T from_lane(T value, int lane) {
     if constexpr (is_complex<T>)
         return {from_lane(value.re, lane), from_lane(value.im, lane)};
     else
         return __shfl_sync(ALL_LANES, value, lane);
+}
+
+__device__ __forceinline__ int lane() {
+    return static_cast<int>(threadIdx.x) % WARP;
+}
+
+// The shuffle shows the compiler that a warp stays together.
+__device__ __forceinline__ int warp() {
+    return from_lane(static_cast<int>(threadIdx.x) / WARP, 0);
+}
+
+// The sum of this lane's number and those of the lanes before it.
+__device__ __forceinline__ uint32_t sum_through_lane(uint32_t own) {
+    for (int step = 1; step < WARP; step *= 2)
+        if (const uint32_t earlier = __shfl_up_sync(ALL_LANES, own, step); lane() >= step)
+            own += earlier;
+    return own;
 }
 
 } // namespace kernels::cuda

@@ -6,22 +6,6 @@
 
 namespace kernels::cuda {
 
-struct Division32 {
-    uint32_t quotient, remainder;
-};
-
-struct Divisor32 {
-    uint32_t value = 1, reciprocal = UINT32_MAX;
-
-    Divisor32() = default;
-    explicit Divisor32(int64_t positive) : value(static_cast<uint32_t>(positive)), reciprocal(UINT32_MAX / value) {}
-
-    [[nodiscard]] __device__ __forceinline__ Division32 divide(uint32_t number) const {
-        const uint32_t low = __umulhi(number, reciprocal), rest = number - low * value; // short by 1 at most
-        return rest < value ? Division32{low, rest} : Division32{low + 1, rest - value};
-    }
-};
-
 // x is the grid's last axis, z the first of two or three, and y the one between. A missing one has one node.
 template <class T> struct Xyz {
     T x, y, z;

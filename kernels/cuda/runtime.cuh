@@ -18,7 +18,7 @@ struct Device : backend {
     int shared_bytes; // the most that one block can have
     size_t l2_bytes;
     bool has_sm90;
-    bool can_start_early; // a kernel that waits for the one before it by itself
+    bool runs_sm90_code; // with its early starts and its copy engine
     cudaMemPool_t pool;
     cudaUUID_t uuid;
     Blas *blas;
@@ -110,7 +110,7 @@ inline cudaLaunchConfig_t launch_config(const kernel_call *call, int64_t blocks,
     config.dynamicSmemBytes = shared_bytes;
     config.stream = call->stream->handle;
     config.attrs = &early_start;
-    config.numAttrs = starts_early && call->stream->device->can_start_early;
+    config.numAttrs = starts_early && call->stream->device->runs_sm90_code;
     return config;
 }
 
@@ -160,6 +160,7 @@ gridd_status gather(kernel_call *call, const gather_task *task);
 gridd_status find_stray(kernel_call *call, const index_map *map, int64_t *point);
 gridd_status differences(kernel_call *call, const differences_task *task);
 gridd_status regrid(kernel_call *call, const regrid_task *task);
+gridd_status stencil_on_refined(kernel_call *call, const regrid_task *coarse, const stencil_task *task, bool *ran);
 gridd_status convert(kernel_call *call, const convert_task *task);
 gridd_status combine(kernel_call *call, const combine_task *task);
 gridd_status reduce(kernel_call *call, const reduce_task *task);
@@ -169,6 +170,9 @@ gridd_status rotate(kernel_call *call, const rotate_task *task);
 gridd_status project(kernel_call *call, const boxes_task *task);
 gridd_status expand(kernel_call *call, const boxes_task *task);
 gridd_status fft(kernel_call *call, const fft_task *task);
+// In place, from data that is 0 but for `reach` entries at either end of each axis, or to a result that is wanted only
+// there. Those ends do not meet.
+gridd_status fft_of_low_band(kernel_call *call, const fft_task &task, const int64_t *reach, bool starts_in_band);
 gridd_status sine(kernel_call *call, const sine_task *task);
 gridd_status divide_by_symbol(kernel_call *call, const symbol_task *task);
 

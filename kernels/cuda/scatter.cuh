@@ -18,8 +18,10 @@ struct ScatterJob {
     int *stray_flag;
 };
 
-// Runs the job in shared memory if that suits it; `*ran` tells.
+// Each runs the job if its method suits it; `*ran` tells.
 gridd_status scatter_into_bins(kernel_call *call, const ScatterJob &job, bool *ran);
+gridd_status scatter_through_buckets(kernel_call *call, const ScatterJob &job, bool *ran);
+
 gridd_status load_scatter_bins(const Device &device, error *failure);
 
 // Calls visit(Value{}, Sum{}, Reduction{}) for every combination that a task can have.

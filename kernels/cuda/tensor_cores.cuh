@@ -5,15 +5,6 @@
 
 namespace kernels::cuda {
 
-__device__ __forceinline__ int lane() {
-    return static_cast<int>(threadIdx.x) % WARP;
-}
-
-// The shuffle shows the compiler that a warp stays together.
-__device__ __forceinline__ int warp() {
-    return from_lane(static_cast<int>(threadIdx.x) / WARP, 0);
-}
-
 // A warp's two 8 by 8 matrices of sums. A lane holds the entries [lane / 4][2 * (lane % 4) + k] of both.
 struct SumPair {
     double of[2][2] = {};

@@ -76,6 +76,20 @@ static void a_crowd_on_a_large_grid(void **state) {
     assert_ops_reached(on_gpu, (const char *const[]){"tiles", NULL});
 }
 
+/* So many that a GPU deals them into buckets before it places them. */
+static void more_points_than_the_cache_holds(void **state) {
+    (void)state;
+    if (!on_gpu)
+        skip();
+    const struct points_case cases[] = {{GRIDD_F64, 3, 2, 4000001, {75, 61, 83}, 1, CROWD_UNIFORM, false},
+                                        {GRIDD_F32, 3, 3, 8000007, {40, 50, 130}, 1, CROWD_UNIFORM, false},
+                                        {GRIDD_C128, 2, 3, 4000000, {701, 333}, 1, CROWD_ON_TIES, false},
+                                        {GRIDD_F64, 1, 4, 8000007, {20011}, 1, CROWD_ON_TIES, false}};
+    for (size_t i = 0; i < (quick ? 1 : COUNT_OF(cases)); i++)
+        check_points(&cases[i]);
+    assert_ops_reached(on_gpu, (const char *const[]){"dealt", NULL});
+}
+
 static void nan_spoils_only_what_it_touches(void **state) {
     (void)state;
     for (int i = 0; i < 4 * 3; i++) {
@@ -110,7 +124,7 @@ int test_points(void) {
         SEEDED_TEST(windows_of_every_width),          SEEDED_TEST(any_crowd_and_channels),
         SEEDED_TEST(axes_shorter_than_the_window),    SEEDED_TEST(points_far_apart),
         SEEDED_TEST(nan_spoils_only_what_it_touches), SEEDED_TEST(whole_operations),
-        SEEDED_TEST(a_crowd_on_a_large_grid),
+        SEEDED_TEST(a_crowd_on_a_large_grid),         SEEDED_TEST(more_points_than_the_cache_holds),
     };
     return cmocka_run_group_tests_name("points", tests, NULL, NULL);
 }

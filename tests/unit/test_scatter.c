@@ -132,14 +132,17 @@ static void grids_larger_than_the_cache(void **state) {
         int64_t features, gpu_mebibytes, cpu_mebibytes;
         int axes;
     } cases[] = {
-        {{GRIDD_C128, REDUCE_ADD, ORDINARY}, RANDOM, 1, 48, 25, 1},
+        {{GRIDD_C128, REDUCE_ADD, ORDINARY}, RANDOM, 1, 96, 25, 1},
         {{GRIDD_F64, REDUCE_ADD, ORDINARY}, RANDOM, 1, 130, 3, 1},
         {{GRIDD_F64, REDUCE_SUB, ORDINARY}, SORTED, 1, 48, 3, 1},
         {{GRIDD_F32, REDUCE_MAX, NOT_FINITE}, RANDOM, 1, 44, 25, 1},
         {{GRIDD_C64, REDUCE_ADD, ORDINARY}, NEARLY_SORTED, 1, 48, 3, 1},
         {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RUNS, 1, 70, 25, 3},
         {{GRIDD_I64, REDUCE_MIN, ORDINARY}, RANDOM, 3, 60, 6, 2},
-        {{GRIDD_I32, REDUCE_ADD, COUNTS}, RANDOM, 1, 48, 25, 1},
+        {{GRIDD_I32, REDUCE_ADD, COUNTS}, RANDOM, 1, 96, 25, 1},
+        {{GRIDD_C64, REDUCE_SUB, ORDINARY}, CROWDED, 2, 97, 3, 1},
+        {{GRIDD_F32, REDUCE_MIN, ZEROS}, RANDOM, 3, 100, 3, 2},
+        {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RANDOM, 1, 300, 3, 1},
     };
     for (size_t number = 0; number < (quick ? 1 : COUNT_OF(cases)); number++) {
         const int64_t mebibytes = on_gpu ? cases[number].gpu_mebibytes : cases[number].cpu_mebibytes;
@@ -155,7 +158,7 @@ static void without_scratch(void **state) {
     (void)state;
     const struct kind sum = {GRIDD_C128, REDUCE_ADD, ORDINARY};
     const struct scatter_case cases[] = {random_case(sum, MANY_POINTS, 100), random_case(sum, MANY_POINTS, 50000),
-                                         large_case(sum, RANDOM, 1, quick ? 2 : 42)};
+                                         large_case(sum, RANDOM, 1, quick ? 2 : (on_gpu ? 96 : 42))};
     tested.refuses_scratch = true;
     for (size_t number = 0; number < COUNT_OF(cases); number++)
         check_scatter(&cases[number]);
@@ -166,7 +169,7 @@ static void without_scratch(void **state) {
 static void every_method_was_reached(void **state) {
     (void)state;
     if (on_gpu)
-        assert_methods_reached((const char *[]){"bins", "passes", "direct", "plain", NULL});
+        assert_methods_reached((const char *[]){"bins", "buckets", "passes", "direct", "plain", NULL});
     else if (strstr(tested.backend->description, " 1 thread,"))
         assert_methods_reached((const char *[]){"buckets", "direct", "plain", NULL});
     else
