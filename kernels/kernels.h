@@ -130,6 +130,10 @@ struct backend_calls {
     /* Each of these has its scratch before it writes. */
     gridd_status (*differences)(struct kernel_call *call, const struct differences_task *task);
     gridd_status (*regrid)(struct kernel_call *call, const struct regrid_task *task);
+    /* Optional. Takes the stencil's x to be an interpolation of order 2, which it does not store. The stencil has a
+     * y_in, real factors and no potential. `*ran` tells whether its terms and its grid suit the method. */
+    gridd_status (*stencil_on_refined)(struct kernel_call *call, const struct regrid_task *coarse,
+                                       const struct stencil_task *task, bool *ran);
     gridd_status (*convert)(struct kernel_call *call, const struct convert_task *task);
     gridd_status (*combine)(struct kernel_call *call, const struct combine_task *task);
     gridd_status (*reduce)(struct kernel_call *call, const struct reduce_task *task);

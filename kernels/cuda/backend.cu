@@ -39,6 +39,7 @@ backend_calls make_calls() noexcept {
     calls.find_stray = guarded<find_stray>;
     calls.differences = guarded<differences>;
     calls.regrid = guarded<regrid>;
+    calls.stencil_on_refined = guarded<stencil_on_refined>;
     calls.convert = guarded<convert>;
     calls.combine = guarded<combine>;
     calls.reduce = guarded<reduce>;

@@ -56,15 +56,16 @@ static void relaxation_in_and_out_of_place(void **state) {
 
 static void preconditioning_of_small_and_large_batches(void **state) {
     (void)state;
-    const struct size coarsest[] = {{1, {1, 1, 1}}, {5, {2, 3, 2}}, {7, {5, 9, 12}}};
-    for (size_t i = 0; i < COUNT_OF(coarsest) * 4; i++) {
+    const struct size coarsest[] = {{1, {1, 1, 1}}, {5, {2, 3, 2}}, {7, {5, 9, 12}}, {2, {3, 4, 31}}};
+    for (size_t i = 0; i < COUNT_OF(coarsest) * 4 * 5; i++) {
         const unsigned walls = one_in(2) ? 0 : (unsigned)random_below(8);
         struct op_case test =
-            case_on("precondition", FLOATING_DTYPES[i % 4], refined(refined(coarsest[i / 4], walls), walls), walls);
+            case_on("precondition", FLOATING_DTYPES[i % 4], refined(refined(coarsest[i / 20], walls), walls), walls);
+        add_number(&test, "radius", (double)(1 + i % 5));
         test.in_place = "x";
         check_op(&test);
     }
-    assert_no_faults();
+    assert_ops_reached(on_gpu, (const char *const[]){"bricks", "lines", NULL});
 }
 
 static void poisson_between_all_walls(void **state) {

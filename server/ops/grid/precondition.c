@@ -48,6 +48,7 @@ struct cycle {
     struct job *job;
     gridd_dtype dtype;
     int64_t batch;
+    size_t u0_bytes;
     void *u0, *f1, *spare1, *f2, *u2;
 };
 
@@ -68,13 +69,42 @@ static gridd_status refine(const struct cycle *cycle, struct regrid_task task, c
 }
 
 /* y = alpha * S x + beta * y_in */
-static gridd_status smooth(const struct cycle *cycle, const struct stencil_plan *terms, double alpha, const void *x,
-                           double beta, const void *y_in, void *y) {
+static struct stencil_task smoothing(const struct cycle *cycle, const struct stencil_plan *terms, double alpha,
+                                     const void *x, double beta, const void *y_in, void *y) {
     struct stencil_task task = terms_task(terms, cycle->dtype, cycle->batch, x, y);
     task.alpha.re = alpha;
     task.beta.re = beta;
     task.y_in = beta != 0 ? y_in : NULL;
+    return task;
+}
+
+static gridd_status smooth(const struct cycle *cycle, const struct stencil_plan *terms, double alpha, const void *x,
+                           double beta, const void *y_in, void *y) {
+    const struct stencil_task task = smoothing(cycle, terms, alpha, x, beta, y_in, y);
     return cycle->job->kernels->stencil(&cycle->job->call, &task);
+}
+
+/* The last two lines. u0 gets memory only if the back end cannot do without, which the first piece shows. */
+static gridd_status finish_on_finest(struct cycle *cycle, const void *x, void *y) {
+    struct job *job = cycle->job;
+    const struct plan *plan = job->plan;
+    struct stencil_task task = smoothing(cycle, plan->finest, -plan->step, NULL, -plan->step, x, y);
+    struct regrid_task coarse = plan->to_middle;
+    coarse.refines = true;
+    coarse.batch = cycle->batch;
+    coarse.x = cycle->f1;
+    if (job->kernels->stencil_on_refined) {
+        bool ran = false;
+        const gridd_status status = job->kernels->stencil_on_refined(&job->call, &coarse, &task, &ran);
+        if (ran)
+            return job_wrote(job, status);
+        TRY(status);
+    }
+    if (!cycle->u0 && !(cycle->u0 = job->workspace(job, cycle->u0_bytes)))
+        return job->call.error->status;
+    task.x = coarse.y = cycle->u0;
+    TRY(job->kernels->regrid(&job->call, &coarse));
+    return job_wrote(job, job->kernels->stencil(&job->call, &task));
 }
 
 static gridd_status run_piece(struct job *job, int64_t first, int64_t count, void *context) {
@@ -88,22 +118,19 @@ static gridd_status run_piece(struct job *job, int64_t first, int64_t count, voi
     TRY(smooth(c, plan->coarsest, 1, c->f2, 0, NULL, c->u2));
     TRY(refine(c, plan->to_coarsest, c->u2, 4, c->f1, c->spare1));
     TRY(smooth(c, plan->middle, 1, c->spare1, 4, c->f1, c->f1));
-    TRY(refine(c, plan->to_middle, c->f1, 0, NULL, c->u0));
-    return job_wrote(job,
-                     smooth(c, plan->finest, -plan->step, c->u0, -plan->step, x, grid_at(job_output(job, "y"), first)));
+    return finish_on_finest(c, x, grid_at(job_output(job, "y"), first));
 }
 
 static gridd_status run(struct job *job) {
     const struct plan *plan = job->plan;
     const struct array *x = job_input(job, "x");
     const int64_t piece = batch_piece(job, x);
-    struct cycle cycle = {.job = job, .dtype = x->dtype};
-    void **const arrays[] = {&cycle.u0, &cycle.f1, &cycle.spare1, &cycle.f2, &cycle.u2};
-    const struct stencil_plan *const levels[] = {plan->finest, plan->middle, plan->middle, plan->coarsest,
-                                                 plan->coarsest};
+    const size_t point_bytes = (size_t)piece * gridd_dtype_bytes(x->dtype);
+    struct cycle cycle = {job, x->dtype, .u0_bytes = (size_t)grid_points(&plan->finest->grid) * point_bytes};
+    void **const arrays[] = {&cycle.f1, &cycle.spare1, &cycle.f2, &cycle.u2};
+    const struct stencil_plan *const levels[] = {plan->middle, plan->middle, plan->coarsest, plan->coarsest};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        if (!(*arrays[i] =
-                  job->workspace(job, (size_t)(piece * grid_points(&levels[i]->grid)) * gridd_dtype_bytes(x->dtype))))
+        if (!(*arrays[i] = job->workspace(job, (size_t)grid_points(&levels[i]->grid) * point_bytes)))
             return job->call.error->status;
     return job_in_pieces(job, batch_size(x), piece, run_piece, &cycle);
 }
