@@ -52,16 +52,21 @@ template <bool TO_MODES> gridd_status move_modes(kernel_call *call, const modes_
     });
 }
 
+gridd_status transform(kernel_call *call, const modes_task &task, bool starts_in_band) {
+    int64_t reach[3] = {};
+    for (int axis = 0; axis < task.axes; axis++)
+        reach[axis] = divide_up<int64_t>(task.modes[axis], 2);
+    return fft_of_low_band(call, transform_of(task), reach, starts_in_band);
+}
+
 gridd_status grids_to_modes(kernel_call *call, const modes_task *task) {
-    const fft_task whole = transform_of(*task);
-    TRY(fft(call, &whole));
+    TRY(transform(call, *task, false));
     return move_modes<true>(call, *task);
 }
 
 gridd_status modes_to_grids(kernel_call *call, const modes_task *task) {
-    const fft_task whole = transform_of(*task);
     TRY(move_modes<false>(call, *task));
-    return fft(call, &whole);
+    return transform(call, *task, true);
 }
 
 constexpr int MOST_BOUNDS = 1 << 17, FEW_BOUNDS = 1 << 9;
