@@ -1,5 +1,5 @@
 // Copies into shared memory that a thread need not wait for, and the barriers there that tell when they have landed.
-// All of it exists from sm_80 on. The bulk copies of sm_90 measured no faster.
+// All of it exists from sm_80 on. For stencils, the bulk copies of sm_90 measured no faster.
 #pragma once
 
 #include "runtime.cuh"

@@ -42,11 +42,9 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
 
     [[nodiscard]] __device__ __forceinline__ V filter_x(int field, int r, const waves::Profile<V> &profile,
                                                         const V &value) const {
-        V psi{};
-        if (this->in_x_strip)
-            psi = this->psi(field, X, r);
+        V psi = this->psi(field, X, r); // 0 outside the strips
         const V filtered = profile.filter(value, psi);
-        if (this->in_x_strip)
+        if (this->in_x_strip())
             this->psi(field, X, r) = psi;
         return filtered;
     }
@@ -161,21 +159,6 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
     // They may be in steps of another kind, which __syncthreads does not allow.
     static __device__ __forceinline__ void meet_other_warps() { asm volatile("barrier.sync 1;" ::: "memory"); }
 
-    // A step is one run of instructions: with two warps to a scheduler, nothing would hide the branches.
-    template <int Z_KIND, int X_KIND> __device__ __forceinline__ void whole_step() {
-        half_step<WAVE_H, Z_KIND, X_KIND>();
-        half_step<WAVE_E, Z_KIND, X_KIND>();
-    }
-
-    template <int FILTERED> __device__ __forceinline__ void filtered_step() {
-        if (!this->filters[Z])
-            whole_step<OPEN, FILTERED>();
-        else if (!this->filters[X])
-            whole_step<FILTERED, OPEN>();
-        else
-            whole_step<FILTERED, FILTERED>();
-    }
-
     // ---- Antennas ----
 
     // Calls visit(row, a bit for each of its sites, the first one's value).
@@ -212,19 +195,48 @@ template <class Real, int RADIUS, int ROWS> struct Tile : TileCells<Real, ROWS> 
         });
     }
 
-    __device__ __forceinline__ void take_step(int step) {
-        if (!this->filters[Z] && !this->filters[X])
-            whole_step<OPEN, OPEN>();
-        else if (!pass.task.is_adjoint)
-            filtered_step<FILTERED_AFTER>();
-        else
-            filtered_step<FILTERED_BEFORE>();
-        if (sites[Base::SOURCES] | sites[Base::RECEIVERS]) {
-            emit(pass.task.sources, step);
-            record(pass.task.receivers, step);
+    // ---- Steps ----
+
+    // Each kind has a loop of its own: with two warps to a scheduler, nothing would hide the branches between them.
+    // The commonest have a bare one too, without antennas or frames.
+    template <int Z_KIND, int X_KIND, bool IS_BARE = false> __device__ __forceinline__ void take_steps_of_kind() {
+        if (!IS_BARE)
+            this->recall_seat();
+        const bool has_sites = sites[Base::SOURCES] | sites[Base::RECEIVERS];
+#pragma unroll 1
+        for (int step = pass.first_step; step < pass.end_step; step++) {
+            half_step<WAVE_H, Z_KIND, X_KIND>();
+            half_step<WAVE_E, Z_KIND, X_KIND>();
+            if (!IS_BARE && has_sites) {
+                emit(pass.task.sources, step);
+                record(pass.task.receivers, step);
+            }
+            if (!IS_BARE && pass.task.frames)
+                this->store_rows(EY, static_cast<Real *>(pass.task.frames) + step * pass.task.frame_stride);
         }
-        if (pass.task.frames)
-            this->store_rows(EY, static_cast<Real *>(pass.task.frames) + step * pass.task.frame_stride);
+    }
+
+    template <int FILTERED> __device__ __forceinline__ void take_filtered_steps() {
+        if (!this->filters[Z])
+            take_steps_of_kind<OPEN, FILTERED>();
+        else if (!this->filters[X])
+            take_steps_of_kind<FILTERED, OPEN>();
+        else
+            take_steps_of_kind<FILTERED, FILTERED>();
+    }
+
+    __device__ __forceinline__ void take_steps() {
+        const bool is_bare = !pass.task.frames && !__any_sync(ALL_LANES, sites[Base::SOURCES] | sites[Base::RECEIVERS]);
+        if (is_bare && !this->filters[Z] && !this->filters[X])
+            take_steps_of_kind<OPEN, OPEN, true>();
+        else if (is_bare && !this->filters[Z] && !pass.task.is_adjoint)
+            take_steps_of_kind<OPEN, FILTERED_AFTER, true>();
+        else if (!this->filters[Z] && !this->filters[X])
+            take_steps_of_kind<OPEN, OPEN>();
+        else if (!pass.task.is_adjoint)
+            take_filtered_steps<FILTERED_AFTER>();
+        else
+            take_filtered_steps<FILTERED_BEFORE>();
     }
 };
 

@@ -6,26 +6,25 @@ namespace {
 
 template <class Real, int RADIUS, int ROWS>
 __global__ void __launch_bounds__(TILE_THREADS, 1) tiles_kernel(const __grid_constant__ TilePass<Real> pass) {
-    extern __shared__ __align__(16) char tile_memory[];
+    extern __shared__ __align__(128) char tile_memory[];
     using Own = Tile<Real, RADIUS, ROWS>;
     Own tile(pass, *reinterpret_cast<typename Own::Shared *>(tile_memory));
-    Seat next = tile.seat_in(blockIdx.x);
+    tile.prepare_barrier();
     follow_earlier_kernel();
-    tile.fetch(next, 0, ROWS, [](int /*array*/) { return true; });
+    tile.fetch(blockIdx.x, false);
+    Upcoming next = tile.look_ahead(blockIdx.x);
     for (;;) {
-        const unsigned number = tile.enter(next);
+        tile.enter(next);
+        if (const unsigned number = tile.next_tile(); number < pass.tiles)
+            tile.fetch(number, false);
+        tile.take_steps();
+        tile.recall_seat();
+        const unsigned number = tile.next_tile();
         const bool goes_on = number < pass.tiles;
-        if (goes_on)
-            next = tile.seat_in(number);
-#pragma unroll 1
-        for (int step = pass.first_step; step < pass.end_step; step++) {
-            if (goes_on)
-                tile.fetch_during(step, next);
-            tile.take_step(step);
-        }
+        next = goes_on ? tile.look_ahead(number) : Upcoming{};
         tile.store_memories();
         if (goes_on)
-            tile.fetch_rest(next);
+            tile.fetch_rest(number);
         tile.store_fields();
         if (!goes_on)
             return;
@@ -95,24 +94,52 @@ template <class Real, int RADIUS> struct Passes {
         return best;
     }
 
+    // For the state, the spare one and the materials.
+    struct Boxes {
+        bool exist;
+        BoxSource of[3];
+    };
+
+    static gridd_status describe_boxes(kernel_call *call, const wave_grid &grid, const wave_steps_task &task,
+                                       const Cutting &cutting, Boxes &boxes) {
+        boxes.exist = call->level == KERNELS_FASTEST && call->stream->device->runs_sm90_code;
+        const void *const starts[] = {*task.state, *task.spare, grid.materials};
+        Planes planes{nullptr, grid.axis[WAVE_X].cells,   grid.axis[WAVE_Z].cells,
+                      0,       grid.field.stride[WAVE_Z], grid.field.size};
+        for (int i = 0; i < 3 && boxes.exist; i++) {
+            planes.first = static_cast<const Real *>(starts[i]) + grid.field.origin;
+            planes.count = starts[i] == grid.materials ? int64_t{WAVE_MATERIALS} : 3 * grid.shots;
+            TRY(boxes.of[i].template describe<Real>(call, planes, width(cutting), height(cutting)));
+        }
+        return GRIDD_OK;
+    }
+
     static gridd_status take_pass(kernel_call *call, const wave_grid &grid, const wave_steps_task &task,
-                                  const Cutting &cutting, int first, int steps) {
+                                  const Cutting &cutting, const Boxes &boxes, int first, int steps) {
+        const auto plane_of = [&](int field, int component) {
+            return static_cast<int>(grid.field_at[field][component] / grid.field.size);
+        };
         const TileAxis rows = down(grid, cutting, steps), columns = across(grid, cutting, steps);
         const int64_t tiles = grid.shots * rows.count * columns.count;
         const int blocks = static_cast<int>(std::min<int64_t>(tiles, call->stream->device->multiprocessors));
-        TilePass<Real> pass{grid,
-                            task,
-                            static_cast<const Real *>(*task.state),
-                            static_cast<Real *>(*task.spare),
-                            first,
-                            first + steps,
-                            rows,
-                            columns,
-                            cutting.lane_bits,
-                            static_cast<unsigned>(tiles),
-                            call->stream->ticket,
-                            divide_up(cutting.rows, steps),
-                            {}};
+        TilePass<Real> pass{
+            {boxes.of[0], boxes.of[2]},
+            grid,
+            task,
+            static_cast<const Real *>(*task.state),
+            static_cast<Real *>(*task.spare),
+            first,
+            first + steps,
+            rows,
+            columns,
+            cutting.lane_bits,
+            static_cast<unsigned>(tiles),
+            call->stream->ticket,
+            Divisor32(columns.count),
+            Divisor32(rows.count),
+            boxes.exist,
+            {plane_of(WAVE_E, WAVE_Y), plane_of(WAVE_H, WAVE_X), plane_of(WAVE_H, WAVE_Z), WAVE_CA, WAVE_CB, WAVE_CQ},
+            {}};
         using Axes = TileCells<Real, FEW_ROWS>;
         for (const int along : {Axes::Z, Axes::X}) {
             const double *weights = grid.weights[along == Axes::Z ? WAVE_Z : WAVE_X];
@@ -131,9 +158,12 @@ template <class Real, int RADIUS> struct Passes {
         const auto all_steps = static_cast<int>(task.steps);
         const Cutting cutting = best_cutting(*call->stream->device, grid, all_steps);
         call->method = cutting.rows == MANY_ROWS ? "tiles" : "small tiles";
+        Boxes boxes{};
+        TRY(describe_boxes(call, grid, task, cutting, boxes));
         for (int first = 0, left = cutting.passes; left > 0; left--) {
             const int steps = (all_steps - first) / left;
-            TRY(take_pass(call, grid, task, cutting, first, steps));
+            TRY(take_pass(call, grid, task, cutting, boxes, first, steps));
+            std::swap(boxes.of[0], boxes.of[1]);
             std::swap(*task.state, *task.spare);
             first += steps;
         }

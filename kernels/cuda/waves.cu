@@ -1,4 +1,4 @@
-// What goes with the stepping of waves: the choice of a method, the chores, and the sums that make a gradient.
+// What goes with the stepping of waves: the choice of a method, and the chores.
 #include "common/wave_chores.hpp"
 #include "waves.cuh"
 
@@ -23,42 +23,6 @@ struct Loops {
                          ByColumns<Work>{range.first, Divisor(columns), work});
     }
 };
-
-template <class Real> struct Correlate {
-    wave_layout field;
-    int64_t frame;
-    wave_correlate_task task;
-    Divisor rows;
-
-    __device__ void operator()(int64_t row, int64_t x) const {
-        const Division split = rows.divide(row);
-        const int64_t at[3] = {split.quotient, split.remainder, x}, cell = waves::cell_in(field, at);
-        double of_changes = 0, of_means = 0;
-        for (int64_t start = cell; start < frame; start += field.size) {
-            const Real *forward = static_cast<const Real *>(task.forward) + start;
-            const Real *adjoint = static_cast<const Real *>(task.adjoint) + start;
-            Real before = *forward, changes = 0, means = 0;
-#pragma unroll 8
-            for (int64_t step = 0; step < task.steps; step++) {
-                const Real after = forward[(step + 1) * frame], weight = adjoint[step * frame];
-                changes += weight * (after - before);
-                means += weight * (after + before);
-                before = after;
-            }
-            of_changes += changes;
-            of_means += means;
-        }
-        task.sums[cell] += of_changes;
-        task.sums[field.size + cell] += of_means;
-    }
-};
-
-gridd_status correlate(kernel_call *call, const wave_grid *grid, const wave_correlate_task *task, wave_range range) {
-    return waves::with_real(grid, [&](auto zero) {
-        const Correlate<decltype(zero)> work{grid->field, grid->frame_size, *task, Divisor(grid->axis[WAVE_Y].cells)};
-        return Loops::each(call, range, grid->axis[WAVE_X].cells, work);
-    });
-}
 
 int tile_depth(const kernel_call *call, const wave_grid &grid) {
     return call->level == KERNELS_PLAIN ? 0 : depth_of_tiles(*call->stream->device, grid);

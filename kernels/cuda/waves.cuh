@@ -108,6 +108,8 @@ gridd_status advance_plainly(kernel_call *call, const wave_grid &grid, const wav
 int depth_of_tiles(const Device &device, const wave_grid &grid);
 gridd_status advance_tiles(kernel_call *call, const wave_grid &grid, const wave_steps_task &task);
 
+gridd_status correlate(kernel_call *call, const wave_grid *grid, const wave_correlate_task *task, wave_range range);
+
 // For 3D grids of order 2.
 gridd_status advance_fused(kernel_call *call, const wave_grid &grid, const wave_steps_task &task);
 

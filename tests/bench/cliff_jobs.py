@@ -30,6 +30,7 @@ class Family:
     make: Callable[..., Job]  # takes the problem's size, in units of one that suits a CPU, and the changes
     variations: dict[str, Changes]
     usual: Changes = field(default_factory=dict)
+    tiny: Changes = field(default_factory=dict)  # beside those in TINY
 
 
 def noise(shape: Shape, dtype: DTypeLike) -> NDArray[Any]:
@@ -86,10 +87,11 @@ def box_job(
     bands: int = 48,
     side: int = 15,
     functions: int = 13,
+    atoms: int = 64,
     dtype: DTypeLike = "f8",
     **params: object,
 ) -> Job:
-    n, count, batch = (48, 48, 48), round(64 * (15 / side) ** 3), max(1, round(bands * size))
+    n, count, batch = (48, 48, 48), round(atoms * (15 / side) ** 3), max(1, round(bands * size))
     corners = np.random.default_rng(2).integers(-side // 2, 48 - side // 2, (count, 3))
     boxes = np.column_stack([corners, np.full((count, 3), side), np.full(count, functions)]).astype("i4")
     values = noise((count * functions * side**3,), real_type(dtype))
@@ -134,10 +136,13 @@ def spline_job(
     dtype: DTypeLike = "f8",
     span: float = 1,
     order: int = 4,
+    extra: float = 1,
+    **others: object,
 ) -> Job:
     count = round(size * 2e6)
     arrays, params = {"points": cloud(count, len(grid), dtype, span)}, {"order": order, "box": [1] * len(grid)}
-    work = count * math.prod(features) * doubles(dtype) * max(1, order ** len(grid) / 64)
+    params |= others
+    work = count * math.prod(features) * doubles(dtype) * max(1, order ** len(grid) / 64) * extra
     if op == "sample":
         return Job(op, arrays | {"x": noise(grid + features, dtype)}, params, work)
     return Job(op, arrays | {"values": noise((count, *features), dtype)}, params | {"shape": grid + features}, work)
@@ -177,6 +182,7 @@ def wave_job(
     receivers: int = 8,
     pml: int = 20,
     extra: float = 1,
+    op: str = "maxwell",
     **params: object,
 ) -> Job:
     shots, cells = max(1, round(shots * size)), math.prod(side + 2 * pml for side in n)
@@ -184,7 +190,9 @@ def wave_job(
     places = np.random.default_rng(5).integers(0, n, (shots, 1 + receivers, len(n)))
     arrays = {"epsilon": 2 + noise(n, dtype), "source_location": places[:, :1], "receiver_location": places[:, 1:]}
     params |= {"spacing": 0.02, "dt": 2e-11, "pml": pml, "ricker_frequency": 5e8, "steps": steps}
-    return Job("maxwell", arrays, params, cells * shots * steps * extra)
+    if op == "maxwell_gradient":
+        arrays["traces_gradient"] = noise((steps, shots, receivers), dtype)
+    return Job(op, arrays, params, cells * shots * steps * extra)
 
 
 def plain_job(
@@ -273,6 +281,7 @@ SPLINES: dict[str, Changes] = TYPES | {
     "order-2": {"order": 2},
     "order-7": {"order": 7},
 }
+TWO_SUMS: dict[str, Changes] = {"complex64": {"dtype": "c8", "extra": 2}}
 TRANSFORMS: dict[str, Changes] = {
     "complex64": {"dtype": "c8", "eps": 1e-5},
     "primes": {"modes": (61, 67, 59)},
@@ -345,15 +354,31 @@ FAMILIES = {
     "scatter-exact": Family(indexed_job, TYPES | INDICES, {"op": "scatter", "deterministic": True}),
     "gather": Family(indexed_job, TYPES | INDICES, {"op": "gather"}),
     "spread": Family(spline_job, SPLINES, {"op": "spread"}),
+    "spread-exact": Family(spline_job, SPLINES | TWO_SUMS, {"op": "spread", "deterministic": True, "size": 1 / 8}),
     "sample": Family(spline_job, SPLINES, {"op": "sample"}),
     "nufft-t1": Family(nufft_job, TRANSFORMS | TENFOLD, {"kind": 1}),
     "nufft-t2": Family(nufft_job, TRANSFORMS | TENFOLD, {"kind": 2}),
     "pppm": Family(pppm_job, MESHES | TENFOLD),
     "maxwell": Family(wave_job, SURVEYS | TENFOLD),
-    "maxwell-3d": Family(wave_job, VOLUMES, {"n": (96, 96, 96), "shots": 1}),
+    "gradient": Family(wave_job, SURVEYS | TENFOLD, {"op": "maxwell_gradient"}),
+    "maxwell-3d": Family(wave_job, VOLUMES, {"n": (96, 96, 96), "shots": 1}, {"n": (8, 8, 8), "pml": 4}),
     "fftn": Family(plain_job, EVEN_SHAPES | {"primes": SOLVES["primes"]}, {"op": "fftn", "dtype": "c16"}),
     "density": Family(plain_job, TYPES | {"small": {"n": (8, 8, 8)}}, {"op": "density"}),
     "sum": Family(plain_job, ROWS, {"op": "sum", "last_axes": 3}),
     "norm": Family(plain_job, ROWS, {"op": "norm", "last_axes": 3}),
     "multiply": Family(plain_job, FACTORS, {"op": "multiply"}),
+}
+
+# For each maker of jobs, one with a few thousand points. Such a job is all launches and waits, so it has no cost.
+SMALL_GRID = (16, 16, 16)
+TINY: dict[Callable[..., Job], Changes] = {
+    grid_job: {"size": 0, "n": SMALL_GRID},
+    band_job: {"size": 1, "bands": 4, "n": SMALL_GRID},
+    box_job: {"size": 0, "atoms": 1},
+    indexed_job: {"size": 4e-4, "grid": (1024,)},
+    spline_job: {"size": 2e-3, "grid": SMALL_GRID},
+    nufft_job: {"size": 4e-3, "modes": SMALL_GRID},
+    pppm_job: {"size": 1, "mesh": SMALL_GRID},
+    wave_job: {"size": 0, "n": (16, 16)},
+    plain_job: {"size": 0, "n": SMALL_GRID},
 }

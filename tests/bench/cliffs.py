@@ -7,7 +7,7 @@ Python package. It checks no results: the tests do that for such inputs.
 
 import argparse
 
-from cliff_jobs import FAMILIES, Changes, Family
+from cliff_jobs import FAMILIES, TINY, Changes, Family, Job
 
 import gridd
 
@@ -18,9 +18,7 @@ GPU_SIZE = 10  # times a CPU's
 class Resident:
     """A job whose arrays are on the device."""
 
-    def __init__(self, g: gridd.Connection, family: Family, changes: Changes, size: float) -> None:
-        size *= family.usual.get("size", 1) * changes.get("size", 1)
-        job = family.make(**family.usual | changes | {"size": size})
+    def __init__(self, g: gridd.Connection, job: Job) -> None:
         self.g, self.op, self.work = g, job.op, job.work
         self.arguments: Changes = {name: g.array(array) for name, array in job.arrays.items()} | job.params
         self.seconds()  # to warm up
@@ -29,6 +27,18 @@ class Resident:
         with self.g.timing() as times:
             self.g.run(self.op, **self.arguments)
         return times.kernels
+
+
+def scaled(family: Family, changes: Changes, size: float) -> Job:
+    size *= family.usual.get("size", 1) * changes.get("size", 1)
+    return family.make(**family.usual | changes | {"size": size})
+
+
+def time_tiny_jobs(g: gridd.Connection, filters: list[str], runs: int) -> None:
+    for title, family in FAMILIES.items():
+        if any(part in f"{title}/tiny" for part in filters):
+            tiny = Resident(g, family.make(**family.usual | TINY[family.make] | family.tiny))
+            print(f"{title + '/tiny':32} {'':10} {1e3 * min(tiny.seconds() for _ in range(runs)):10.3f}", flush=True)
 
 
 def compare(usual: Resident, other: Resident, runs: int) -> tuple[float, float]:
@@ -53,15 +63,16 @@ def main() -> None:
             chosen = [name for name in named if any(part in name for part in args.filters)]
             if not chosen:
                 continue
-            usual = Resident(g, family, {}, size)
+            usual = Resident(g, scaled(family, {}, size))
             for name in chosen:
-                other = Resident(g, family, named[name], size)
+                other = Resident(g, scaled(family, named[name], size))
                 usual_seconds, seconds = compare(usual, other, args.runs)
                 cost = seconds / other.work / (usual_seconds / usual.work)
                 mark = "  cliff" if cost > CLIFF else ""
                 print(f"{name:32} {1e3 * usual_seconds:10.3f} {1e3 * seconds:10.3f} {cost:6.2f}{mark}", flush=True)
                 cliffs += [name] * (cost > CLIFF)
                 count += 1
+        time_tiny_jobs(g, args.filters, args.runs)
     print(f"{len(cliffs)} of {count} variations cost over {CLIFF} times the usual: {' '.join(cliffs)}")
 
 
