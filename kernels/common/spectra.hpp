@@ -97,10 +97,14 @@ struct Symbol {
     }
 
     // 1 / symbol, or 0.
-    [[nodiscard]] HOST_DEVICE double reciprocal(int64_t at) const {
+    [[nodiscard]] HOST_DEVICE double reciprocal(int64_t at) const { return reciprocal(at, extent, stride); }
+
+    // With copies of those divisors that are as narrow as `at`.
+    template <class Index, class By>
+    [[nodiscard]] HOST_DEVICE double reciprocal(Index at, const By (&extents)[3], const By (&strides)[3]) const {
         Complex<double> half[3];
         for (int c = 0; c < 3; c++)
-            half[c] = half_angles[c][extent[c].divide(stride[c].divide(at).quotient).remainder];
+            half[c] = half_angles[c][extents[c].divide(strides[c].divide(at).quotient).remainder];
         double sum = 0;
         if (along_axes) {
             for (int c = 0; c < 3; c++)

@@ -48,15 +48,17 @@ public:
         __syncthreads();
 #pragma unroll 1
         for (int z = place.begin - REACH; z < place.begin; z++) {
-            sum_along_y(2 * z + shift + REACH, odd);
+            sum_along_y(load(t.in[0].source(2 * z + shift + REACH)), odd);
 #pragma unroll
             for (int row = 0; row < ROWS; row++)
                 along_z[row].add(odd[row]);
         }
 #pragma unroll 1
         for (int z = place.begin; z < place.end; z++) {
-            sum_along_y(2 * z + shift + REACH, odd);
-            sum_along_y(2 * z + shift, even);
+            const Source<T> odd_plane = t.in[0].source(2 * z + shift + REACH);
+            const Taps of_odd = load(odd_plane), of_even = load({2 * z + shift, from_real<T>(1)}); // before any waits
+            sum_along_y(of_odd, odd);
+            sum_along_y(of_even, even);
             T *line = lines + z % 2 * ROWS * THREADS; // two in turn, so that one barrier is enough
             const int at = place.group * ROWS * sweep.columns + place.column / 2 + place.column % 2 * wide_half();
 #pragma unroll
@@ -88,13 +90,22 @@ private:
     // Likewise a line holds the columns between the coarse ones, then the others.
     [[nodiscard]] __device__ int wide_half() const { return sweep.width + REACH; }
 
-    __device__ __forceinline__ void sum_along_y(int plane, T (&sums)[ROWS]) const {
-        const Source<T> z = t.in[0].source(plane);
+    struct Taps {
+        T values[TAPS], plane_factor;
+    };
+
+    [[nodiscard]] __device__ __forceinline__ Taps load(const Source<T> &z) const {
         const T *from = t.x + (place.grid * t.in[0].n + z.index) * t.in[1].n * t.in[2].n;
-        T values[TAPS];
+        Taps taps;
+        taps.plane_factor = z.factor;
 #pragma unroll
         for (int k = 0; k < TAPS; k++)
-            values[k] = z.index >= 0 && in_plane[k] >= 0 ? from[in_plane[k]] : T{};
+            taps.values[k] = z.index >= 0 && in_plane[k] >= 0 ? from[in_plane[k]] : T{};
+        return taps;
+    }
+
+    __device__ __forceinline__ void sum_along_y(Taps taps, T (&sums)[ROWS]) const {
+        T *values = taps.values;
         if (is_complex<T> && wraps) {
 #pragma unroll
             for (int k = 0; k < TAPS; k++)
@@ -104,7 +115,7 @@ private:
         for (int row = 0; row < ROWS; row++) {
             sums[row] = values[ODD_ROWS + row] + midpoint<ORDER, T>([&](int k) { return values[row + k]; });
             if (is_complex<T> && t.phased)
-                sums[row] = z.factor * sums[row];
+                sums[row] = taps.plane_factor * sums[row];
         }
     }
 

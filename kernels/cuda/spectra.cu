@@ -74,7 +74,23 @@ gridd_status sine_by_fft(kernel_call *call, const sine_task &task) {
     return each_item(call, "launching a sine transform", lines * task.n, TakeSines{odd});
 }
 
-template <class T> __global__ void divide_kernel(const __grid_constant__ Symbol symbol, T *y) {
+// Divisions of 64 bits would take longer than the memory.
+struct ShortSymbol : Symbol {
+    Divisor32 short_extent[3], short_stride[3];
+
+    explicit ShortSymbol(const Symbol &symbol) : Symbol(symbol) {
+        for (int c = 0; c < 3; c++) {
+            short_extent[c] = Divisor32(extent[c].value);
+            short_stride[c] = Divisor32(stride[c].value);
+        }
+    }
+
+    [[nodiscard]] __device__ double reciprocal(int64_t at) const {
+        return Symbol::reciprocal(static_cast<uint32_t>(at), short_extent, short_stride);
+    }
+};
+
+template <class T, class AnySymbol> __global__ void divide_kernel(const __grid_constant__ AnySymbol symbol, T *y) {
     const Stretch<sizeof(T)> stretch(symbol.task.count);
     T values[Stretch<sizeof(T)>::SIZE] = {};
     stretch.each([&](int k, int i) { values[k] = y[stretch.first + i]; });
@@ -83,8 +99,13 @@ template <class T> __global__ void divide_kernel(const __grid_constant__ Symbol 
 
 template <class T> gridd_status divide_as(kernel_call *call, const Symbol &symbol) {
     using Share = Stretch<sizeof(T)>;
-    return launch_known<divide_kernel<T>>(call, "launching a division", Share::blocks(symbol.task.count),
-                                          Share::THREADS, 0, symbol, static_cast<T *>(symbol.task.y));
+    const auto divide = [&](const auto &by) {
+        return launch_known<divide_kernel<T, std::decay_t<decltype(by)>>>(
+            call, "launching a division", Share::blocks(symbol.task.count), Share::THREADS, 0, by,
+            static_cast<T *>(symbol.task.y));
+    };
+    return call->level != KERNELS_PLAIN && symbol.task.count <= UINT32_MAX ? divide(ShortSymbol(symbol))
+                                                                           : divide(symbol);
 }
 
 } // namespace

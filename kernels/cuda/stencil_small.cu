@@ -108,8 +108,7 @@ template <class T> gridd_status launch_small(kernel_call *call, const stencil_ta
     call->method = "small";
     const Device &device = *call->stream->device;
     stencil.block_points = points <= 4 * WARP * device.multiprocessors ? WARP : THREADS;
-    const cudaLaunchConfig_t config =
-        launch_config(call, divide_up(points, stencil.block_points), THREADS, 0, call->stream->capturing);
+    const cudaLaunchConfig_t config = launch_config(call, divide_up(points, stencil.block_points), THREADS, 0, true);
     return check(cudaLaunchKernelEx(&config, small_kernel<T>, stencil, Operands<T>(task)), "launching stencil (small)",
                  call->error);
 }
