@@ -5,7 +5,7 @@
 #include <sched.h>
 
 enum {
-    SLOT_BYTES = 1 << 20,
+    SLOT_BYTES = 2 << 20,
     SMALLEST_CHUNK = 256 << 10,
     CHUNKS_WANTED = 8, /* so that a short transfer has something to overlap */
     BYTES_PER_THREAD = 2 << 20,

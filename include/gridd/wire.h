@@ -15,10 +15,10 @@ enum {
     WIRE_VERSION = 1,
     WIRE_HEADER_BYTES = 8,
     WIRE_REPLY_HEADER_BYTES = WIRE_HEADER_BYTES + 1,
-    WIRE_CHUNK_BYTES = 1 << 20,         /* of array data in one command */
-    WIRE_SHARED_CHUNK_BYTES = 16 << 20, /* that one command moves to or from shared memory */
-    WIRE_MESSAGE_BYTES = 2 << 20,       /* the most in one message */
-    WIRE_WINDOW = 32,                   /* messages that a client may have unanswered */
+    WIRE_CHUNK_BYTES = 1 << 20,          /* of array data in one command */
+    WIRE_SHARED_CHUNK_BYTES = 128 << 20, /* that one command moves to or from shared memory */
+    WIRE_MESSAGE_BYTES = 2 << 20,        /* the most in one message */
+    WIRE_WINDOW = 32,                    /* messages that a client may have unanswered */
     WIRE_MAX_ARGS = 64,
     WIRE_TOKEN_BYTES = 16,
     WIRE_MAX_TEXT = 1024, /* bytes, with the closing zero */

@@ -226,7 +226,7 @@ static void past_the_cap_on_pinned_memory_transfers_are_only_slower(void **state
     gridd *clients[] = {gridd_connect(own.ipc_url), gridd_connect(own.ipc_url), gridd_connect(own.ipc_url)};
     void *half = gridd_host_alloc(clients[0], 4 * MEBIBYTE);
     assert_true(gridd_host_is_shared(clients[0], half));
-    assert_true(gridd_host_is_shared(clients[1], gridd_host_alloc(clients[1], 3 * MEBIBYTE)));
+    assert_true(gridd_host_is_shared(clients[1], gridd_host_alloc(clients[1], 2 * MEBIBYTE)));
     for (size_t i = 1; i < COUNT(clients); i++) { /* with one slot, and with none */
         unsigned char *buffer = gridd_host_alloc(clients[i], 10 * MEBIBYTE);
         assert_false(gridd_host_is_shared(clients[i], buffer));
