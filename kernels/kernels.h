@@ -53,6 +53,8 @@ struct kernel_call {
     /* Set by a primitive that has several methods to the one it chose, so that a test knows what it reached. */
     const char *method;
     struct payer *payer; /* or NULL */
+    /* Optional. Asking for more scratch than this would drop the user's caches, and may yet fail. */
+    size_t (*scratch_left)(const struct kernel_call *call);
 };
 
 struct backend;

@@ -8,8 +8,14 @@
 namespace kernels::cuda {
 
 constexpr int MOST_BUCKETS = 128;
-constexpr int64_t BEST_BUCKET_BYTES = 4 << 20, MOST_BUCKET_BYTES = 16 << 20;
+constexpr int64_t BEST_BUCKET_BYTES = 4 << 20, MOST_DEALT_BYTES = MOST_BUCKETS * (int64_t{16} << 20);
 constexpr int COLLECTING_THREADS = 256;
+
+// Or null. Dealing is only faster, so it is not worth anybody's caches.
+inline char *spare_scratch(kernel_call *call, size_t bytes) {
+    return call->scratch_left && call->scratch_left(call) < bytes ? nullptr
+                                                                  : static_cast<char *>(call->scratch(call, bytes));
+}
 
 // The items of one chunk that are in one bucket.
 struct alignas(4) Run {

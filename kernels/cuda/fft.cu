@@ -205,7 +205,9 @@ gridd_status fft(kernel_call *call, const fft_task *task) {
 
 gridd_status fft_of_low_band(kernel_call *call, const fft_task &task, const int64_t *reach, bool starts_in_band) {
     const size_t grid_bytes = signal_points(task) * gridd_dtype_bytes(task.dtype);
-    if (task.axes == 1 || grid_bytes <= call->stream->device->l2_bytes || call->level == KERNELS_PLAIN)
+    constexpr int64_t FEWEST_COLUMNS = 256;
+    if (signal_points(task) < FEWEST_COLUMNS * task.n[0] || grid_bytes <= call->stream->device->l2_bytes ||
+        call->level == KERNELS_PLAIN)
         return fft(call, &task);
     TRY(refuse_if_capturing(call));
     TRY(cufft().status(call->error));

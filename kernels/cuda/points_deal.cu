@@ -22,7 +22,7 @@ struct DealtPoints {
 
     DealtPoints(const Sorting &sorting, void *scratch) : DealtPoints(sorting) {
         points = static_cast<uint4 *>(scratch);
-        ranks = reinterpret_cast<uint32_t *>(points + deal.chunks * CHUNK * point_bytes / sizeof *points);
+        ranks = reinterpret_cast<uint32_t *>(static_cast<char *>(scratch) + deal.chunks * CHUNK * point_bytes);
         deal.runs = reinterpret_cast<Run *>(ranks + deal.chunks * CHUNK);
     }
 
@@ -39,9 +39,9 @@ __global__ void __launch_bounds__(THREADS, 3)
     __shared__ uint4 stores[CHUNK * PARTS];
     __shared__ uint32_t ranks[CHUNK];
     const int64_t first = int64_t{blockIdx.x} * CHUNK, last = sorting.where.count - 1;
-    const auto number = [&](int k) { return first + k * THREADS + threadIdx.x; };
+    const auto number = [&](int k) { return first + int64_t{k} * THREADS + threadIdx.x; };
     StoredPoint<Real, AXES> points[EACH];
-    uint32_t key[EACH], rank[EACH], rank_in_bucket[EACH];
+    uint32_t key[EACH], rank[EACH] = {}, rank_in_bucket[EACH] = {};
     bool are_finite = true;
 #pragma unroll
     for (int k = 0; k < EACH; k++) {
@@ -56,7 +56,7 @@ __global__ void __launch_bounds__(THREADS, 3)
 #pragma unroll
     for (int k = 0; k < EACH; k++) {
         if (const unsigned lanes = __ballot_sync(ALL_LANES, number(k) <= last); number(k) <= last) {
-            rank[k] = take_rank(sorting.counts, key[k], lanes);
+            rank[k] = take_rank_in_key(sorting.counts, key[k], lanes);
             rank_in_bucket[k] = dealer.take_rank(key[k] >> dealt.deal.key_bits);
         }
     }
@@ -109,9 +109,10 @@ __global__ void __launch_bounds__(COLLECTING_THREADS)
 
 } // namespace
 
-size_t dealing_bytes(const Device &device, const Sorting &sorting) {
+void *scratch_for_dealing(kernel_call *call, const Sorting &sorting) {
     const size_t bytes = bytes_when_sorted(sorting.where);
-    return bytes > 2 * device.l2_bytes && bytes <= MOST_BUCKETS * MOST_BUCKET_BYTES ? DealtPoints(sorting).bytes() : 0;
+    const bool pays = bytes > 2 * call->stream->device->l2_bytes && bytes <= MOST_DEALT_BYTES;
+    return pays ? spare_scratch(call, DealtPoints(sorting).bytes()) : nullptr;
 }
 
 gridd_status count_and_deal(kernel_call *call, const Sorting &sorting, void *scratch) {

@@ -33,7 +33,7 @@ template <int AXES> __device__ Xyz<uint32_t> first_node(const Location (&at)[AXE
 }
 
 // Lanes that share a key add once, where a glance at their neighbours says that finding them is worth it.
-__device__ inline uint32_t take_rank(uint32_t *counts, uint32_t key, unsigned lanes) {
+__device__ inline uint32_t take_rank_in_key(uint32_t *counts, uint32_t key, unsigned lanes) {
     if (lanes != ALL_LANES || !__any_sync(lanes, key == __shfl_xor_sync(lanes, key, 1)))
         return atomicAdd(counts + key, 1);
     const unsigned peers = __match_any_sync(lanes, key);
@@ -70,8 +70,8 @@ struct Sorting {
     uint4 *sorted;
 };
 
-// Those steps for points that far outgrow the L2 cache. Their scratch is 0 bytes where they do not pay.
-size_t dealing_bytes(const Device &device, const Sorting &sorting);
+// Both steps, for points that far outgrow the L2 cache. They get no scratch if it is short, or if they would not pay.
+void *scratch_for_dealing(kernel_call *call, const Sorting &sorting);
 gridd_status count_and_deal(kernel_call *call, const Sorting &sorting, void *scratch);
 gridd_status place_dealt(kernel_call *call, const Sorting &sorting, void *scratch);
 

@@ -40,7 +40,7 @@ template <int AXES> __global__ void count_kernel(const __grid_constant__ Sorting
     if (!locate_point(sorting.where, number, at))
         sorting.findings->saw_nonfinite = 1;
     const uint32_t key = sorting.keys.of(number, first_node(at));
-    __stcs(reinterpret_cast<uint2 *>(tickets + number), uint2{key, take_rank(sorting.counts, key, lanes)});
+    __stcs(reinterpret_cast<uint2 *>(tickets + number), uint2{key, take_rank_in_key(sorting.counts, key, lanes)});
 }
 
 // Calls visit(first key, keys, points) for the thread's bins of its block's stretch. All threads come equally often.
@@ -148,8 +148,7 @@ gridd_status sort_by_tickets(kernel_call *call, const Sorting &sorting, Totals *
 }
 
 gridd_status sort_by_any_method(kernel_call *call, const Sorting &sorting, Totals *totals) {
-    const size_t bytes = dealing_bytes(*call->stream->device, sorting);
-    void *scratch = bytes > 0 ? call->scratch(call, bytes) : nullptr;
+    void *scratch = scratch_for_dealing(call, sorting);
     if (!scratch)
         return sort_by_tickets(call, sorting, totals);
     call->method = "dealt";

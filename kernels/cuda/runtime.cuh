@@ -110,7 +110,7 @@ inline cudaLaunchConfig_t launch_config(const kernel_call *call, int64_t blocks,
     config.dynamicSmemBytes = shared_bytes;
     config.stream = call->stream->handle;
     config.attrs = &early_start;
-    config.numAttrs = starts_early && call->stream->device->runs_sm90_code;
+    config.numAttrs = starts_early && call->level == KERNELS_FASTEST && call->stream->device->runs_sm90_code;
     return config;
 }
 

@@ -1,5 +1,5 @@
 // What the scatter kernels share. A thread takes a quad: one feature of four neighbouring points. A slot is a position
-// in y. Neighbouring points that go to the same slot are combined first, so sorted input needs few atomics.
+// in y. Neighbouring points that go to the same slot can be combined first, so sorted input needs few atomics.
 #pragma once
 
 #include "atomics.cuh"

@@ -84,12 +84,10 @@ gridd_status scatter_through_buckets(kernel_call *call, const ScatterJob &job, b
     const auto element_bytes = static_cast<int64_t>(gridd_dtype_bytes(job.task.y_dtype));
     const int64_t slots = job.task.map.cells * job.task.features, chunks = divide_up<int64_t>(job.quads, CHUNK_QUADS);
     *ran = false;
-    if (slots * element_bytes > MOST_BUCKETS * MOST_BUCKET_BYTES)
-        return GRIDD_OK;
     const int64_t rounds = divide_up(job.quads, MOST_ROUND_QUADS), round_chunks = divide_up(chunks, rounds);
     Deal deal(slots, slots * element_bytes, round_chunks, 2 * CHUNK / QUAD);
     const int64_t items = round_chunks * CHUNK;
-    char *scratch = scratch_for<char>(call, items * (element_bytes + sizeof(int)) + deal.table_bytes());
+    char *scratch = spare_scratch(call, items * (element_bytes + sizeof(int)) + deal.table_bytes());
     if (!scratch)
         return GRIDD_OK;
     const Dealt dealt{scratch, reinterpret_cast<int *>(scratch + items * element_bytes)};

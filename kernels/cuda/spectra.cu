@@ -75,23 +75,25 @@ gridd_status sine_by_fft(kernel_call *call, const sine_task &task) {
 }
 
 // Divisions of 64 bits would take longer than the memory.
-struct ShortSymbol : Symbol {
+struct ShortSymbol {
+    Symbol whole;
     Divisor32 short_extent[3], short_stride[3];
 
-    explicit ShortSymbol(const Symbol &symbol) : Symbol(symbol) {
+    explicit ShortSymbol(const Symbol &symbol) : whole(symbol) {
         for (int c = 0; c < 3; c++) {
-            short_extent[c] = Divisor32(extent[c].value);
-            short_stride[c] = Divisor32(stride[c].value);
+            short_extent[c] = Divisor32(whole.extent[c].value);
+            short_stride[c] = Divisor32(whole.stride[c].value);
         }
     }
 
     [[nodiscard]] __device__ double reciprocal(int64_t at) const {
-        return Symbol::reciprocal(static_cast<uint32_t>(at), short_extent, short_stride);
+        return whole.reciprocal(static_cast<uint32_t>(at), short_extent, short_stride);
     }
 };
 
-template <class T, class AnySymbol> __global__ void divide_kernel(const __grid_constant__ AnySymbol symbol, T *y) {
-    const Stretch<sizeof(T)> stretch(symbol.task.count);
+template <class T, class AnySymbol>
+__global__ void divide_kernel(const __grid_constant__ AnySymbol symbol, int64_t count, T *y) {
+    const Stretch<sizeof(T)> stretch(count);
     T values[Stretch<sizeof(T)>::SIZE] = {};
     stretch.each([&](int k, int i) { values[k] = y[stretch.first + i]; });
     stretch.each([&](int k, int i) { y[stretch.first + i] = symbol.reciprocal(stretch.first + i) * values[k]; });
@@ -101,7 +103,7 @@ template <class T> gridd_status divide_as(kernel_call *call, const Symbol &symbo
     using Share = Stretch<sizeof(T)>;
     const auto divide = [&](const auto &by) {
         return launch_known<divide_kernel<T, std::decay_t<decltype(by)>>>(
-            call, "launching a division", Share::blocks(symbol.task.count), Share::THREADS, 0, by,
+            call, "launching a division", Share::blocks(symbol.task.count), Share::THREADS, 0, by, symbol.task.count,
             static_cast<T *>(symbol.task.y));
     };
     return call->level != KERNELS_PLAIN && symbol.task.count <= UINT32_MAX ? divide(ShortSymbol(symbol))

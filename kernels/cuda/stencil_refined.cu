@@ -130,8 +130,8 @@ private:
         const auto each_point = [&](auto visit) {
 #pragma unroll
             for (int k = 0; k < 4 * DEPTH; k++)
-                if (z + k / 2 >= 0 && z + k / 2 < nz && y + k % 2 >= 0)
-                    visit(k / 2, k % 2, start + (k / 2 * ny + k % 2) * pitch);
+                if (const int offset = (k / 2 * ny + k % 2) * pitch; z + k / 2 >= 0 && z + k / 2 < nz && y + k % 2 >= 0)
+                    visit(k / 2, k % 2, start + offset);
         };
         Values old{}, sums{};
         each_point(
@@ -141,7 +141,7 @@ private:
                    (cell + BACK) * PARTS + column % PARTS,
                odd, sums);
         each_point([&](int i, int j, int64_t at) {
-            store_once(reinterpret_cast<Real *>(grids.y) + at, fma(grids.beta, old[i][j], sums[i][j]));
+            store_once<Real>(reinterpret_cast<Real *>(grids.y) + at, fma(grids.beta, old[i][j], sums[i][j]));
         });
     }
 
@@ -149,7 +149,7 @@ private:
 #pragma unroll
         for (int plane = -BACK; plane < DEPTH + AHEAD; plane++) {
             const Real *at = first_cell + plane * PLANE;
-            const auto across = [&](int row) { return at[row * ROW] + at[row * ROW + odd * PARTS]; };
+            const auto across = [&](int row) { return at[ptrdiff_t{row} * ROW] + at[row * ROW + odd * PARTS]; };
             const Real rows[2] = {across(0) + across(0), across(0) + across(1)};
 #pragma unroll
             for (int k = 0; k < 4 * DEPTH; k++)

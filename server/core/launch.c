@@ -82,6 +82,10 @@ static size_t memory_left_for(const struct job *job) {
     return memory_left(((const struct run *)job)->session);
 }
 
+static size_t scratch_left(const struct kernel_call *call) {
+    return memory_left(((const struct run *)call)->session);
+}
+
 static struct memo *take_memo(struct job *job, const struct memo_key *key, size_t data_bytes, size_t note_bytes) {
     struct run *run = (struct run *)job;
     if (!may_have_memory(run))
@@ -133,6 +137,7 @@ static gridd_status attempt(struct run *run, const struct job *job) {
     run->job = *job;
     run->job.call = session->lanes.call[LANE_WORK];
     run->job.call.scratch = take_scratch;
+    run->job.call.scratch_left = scratch_left;
     run->job.call.payer = &session->holding->payer;
     run->job.workspace = take_workspace;
     run->job.memo = take_memo;

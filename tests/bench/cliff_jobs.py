@@ -110,11 +110,13 @@ def indexed_job(
     dtype: DTypeLike = "f8",
     index_type: DTypeLike = "i4",
     hot: float = 0,
+    run: int = 1,
     extra: float = 1,
     **params: object,
 ) -> Job:
     rng, count = np.random.default_rng(3), round(size * 1e7 / math.prod(features))
     index = rng.integers(grid[0] if len(grid) == 1 else grid, size=(count, len(grid)), dtype="i4").astype(index_type)
+    index = np.repeat(index[: count // run + 1], run, axis=0)[:count]
     if hot:
         index[rng.random(count) < hot] = 1
     work = count * math.prod(features) * doubles(dtype) * extra
@@ -340,6 +342,14 @@ FAMILIES = {
     "project": Family(box_job, BOXES, {"op": "project"}),
     "expand": Family(box_job, BOXES, {"op": "expand"}),
     "scatter": Family(indexed_job, TYPES | INDICES | REDUCTIONS | TENFOLD, {"op": "scatter"}),
+    "scatter-16m": Family(
+        indexed_job,
+        TYPES
+        | REDUCTIONS
+        | {name: INDICES[name] for name in ("int64", "hot-cell", "drop")}
+        | {"3-features": {"grid": (5_600_000,), "features": (3,)}, "runs": {"run": 8}, "larger": {"grid": (2**26,)}},
+        {"op": "scatter", "grid": (2**24,), "size": 2},
+    ),
     "scatter-1024": Family(
         indexed_job,
         TYPES

@@ -80,11 +80,11 @@ def test_grids_shorter_than_the_window(device, rng, modes):
         assert_accurate(device, *job_for(rng, kind, uniform(rng, 30, len(modes)), modes, eps=eps))
 
 
-@pytest.mark.parametrize("modes", [(70_000,), (300, 210), (40, 33, 50), (1101, 1000), (83, 80, 85)])
+@pytest.mark.parametrize("modes", [(70_000,), (300, 210), (40, 33, 50), (1101, 1000), (83, 80, 85), (1, 700, 700)])
 def test_many_modes_and_points(device, rng, modes):
     """Types 1 and 2 are adjoint to rounding whatever eps is, and some of the results are checked directly.
 
-    The last two grids outgrow a GPU's cache, so it leaves out the lines that hold no modes.
+    The last three grids outgrow a GPU's cache, so it leaves out the lines that hold no modes.
     """
     points = np.concatenate([uniform(rng, 8000, len(modes)), 0.01 * uniform(rng, 4000, len(modes)) + np.pi])
     (first, to_modes), (second, to_points) = (

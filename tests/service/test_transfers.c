@@ -1,6 +1,7 @@
 /* The routes that array data takes: messages, staging slots and shared buffers, waited for or only started. */
 #include "fixture.h"
 
+#include <gridd/wire.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +18,8 @@ static bool is_all(const unsigned char *bytes, size_t count, unsigned char value
 
 /* Around each size at which the route or the cutting changes, at odd places in the array and in the buffer. */
 static void check_every_size(gridd *g, unsigned char *buffer, size_t largest) {
-    static const size_t sizes[] = {1, 65536, 65537, 262145, 1048576, 4194307, 9000001, 33554433};
+    static const size_t sizes[] = {
+        1, 65536, 65537, 262145, 1048576, 4194307, 9000001, 33554433, WIRE_SHARED_CHUNK_BYTES + 1};
     unsigned char *expected = random_bytes(largest, 1);
     const gridd_array array = zeros_of_bytes(g, largest + 8);
     for (size_t i = 0; i < COUNT(sizes) && sizes[i] + i <= largest; i++) {
@@ -41,9 +43,10 @@ static void ordinary_memory_keeps_every_byte(void **state) {
 
 static void a_host_buffer_keeps_every_byte(void **state) {
     gridd *g = *state;
-    unsigned char *buffer = gridd_host_alloc(g, 34 * MEBIBYTE);
-    assert_true(buffer && is_all(buffer, 34 * MEBIBYTE, 0));
-    check_every_size(g, buffer, 33 * MEBIBYTE);
+    const size_t largest = WIRE_SHARED_CHUNK_BYTES + MEBIBYTE;
+    unsigned char *buffer = gridd_host_alloc(g, largest + MEBIBYTE);
+    assert_true(buffer && is_all(buffer, largest + MEBIBYTE, 0));
+    check_every_size(g, buffer, largest);
     gridd_host_free(g, buffer);
 }
 

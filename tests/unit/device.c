@@ -86,9 +86,13 @@ static void *take_scratch(struct kernel_call *call, size_t bytes) {
     return array.data;
 }
 
+static size_t scratch_left(const struct kernel_call *call) {
+    return ((const struct device *)call)->is_short_of_scratch ? 0 : SIZE_MAX;
+}
+
 void device_open(struct device *device, struct backend *backend) {
     *device = (struct device){.backend = backend, .calls = backend->calls};
-    device->call = (struct kernel_call){.error = &device->error, .scratch = take_scratch};
+    device->call = (struct kernel_call){.error = &device->error, .scratch = take_scratch, .scratch_left = scratch_left};
     require(device, device->calls->open_stream(backend, &device->call.stream, &device->error));
 }
 

@@ -41,7 +41,7 @@ struct device {
     struct backend *backend;
     const struct backend_calls *calls;
     struct error error;
-    bool refuses_scratch;
+    bool refuses_scratch, is_short_of_scratch; /* the latter only says so */
     struct guarded scratch[32];
     size_t scratch_count;
 };

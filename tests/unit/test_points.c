@@ -88,6 +88,12 @@ static void more_points_than_the_cache_holds(void **state) {
     for (size_t i = 0; i < (quick ? 1 : COUNT_OF(cases)); i++)
         check_points(&cases[i]);
     assert_ops_reached(on_gpu, (const char *const[]){"dealt", NULL});
+    if (quick)
+        return;
+    tested.is_short_of_scratch = true;
+    check_points(&cases[0]);
+    tested.is_short_of_scratch = false;
+    assert_ops_reached(on_gpu, (const char *const[]){"tickets", NULL});
 }
 
 static void nan_spoils_only_what_it_touches(void **state) {

@@ -137,7 +137,7 @@ static void grids_larger_than_the_cache(void **state) {
         {{GRIDD_F64, REDUCE_SUB, ORDINARY}, SORTED, 1, 48, 3, 1},
         {{GRIDD_F32, REDUCE_MAX, NOT_FINITE}, RANDOM, 1, 44, 25, 1},
         {{GRIDD_C64, REDUCE_ADD, ORDINARY}, NEARLY_SORTED, 1, 48, 3, 1},
-        {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RUNS, 1, 70, 25, 3},
+        {{GRIDD_C128, REDUCE_MUL, ORDINARY}, RUNS, 1, 100, 25, 3},
         {{GRIDD_I64, REDUCE_MIN, ORDINARY}, RANDOM, 3, 60, 6, 2},
         {{GRIDD_I32, REDUCE_ADD, COUNTS}, RANDOM, 1, 96, 25, 1},
         {{GRIDD_C64, REDUCE_SUB, ORDINARY}, CROWDED, 2, 97, 3, 1},

@@ -113,6 +113,7 @@ static gridd_status accumulate(struct job *job, const struct scatter_task *whole
         task.map = index_slice(map, first, piece);
         task.values = whole->values ? (const char *)whole->values + (size_t)first * row_bytes : NULL;
         TRY(index_explain(job, map, job->kernels->scatter(&job->call, &task)));
+        job->return_scratch(job);
     }
     return GRIDD_OK;
 }
