@@ -23,16 +23,28 @@ template <class T> struct PartialSums {
           scale(task.scale), hermitian(!task.x2), accumulates(task.accumulates), y(static_cast<T *>(task.y)) {}
 
     HOST_DEVICE void operator()(int64_t at) const {
+        if (is_wanted(at))
+            finish(at, sum_of_parts(at, 0, 1));
+    }
+
+    [[nodiscard]] HOST_DEVICE bool is_wanted(int64_t at) const {
         const Division place = row_divisor.divide(at);
-        const int64_t row = place.remainder, column = place.quotient;
-        if (hermitian && row < column)
-            return;
+        return !hermitian || place.remainder >= place.quotient;
+    }
+
+    [[nodiscard]] HOST_DEVICE Wide<T> sum_of_parts(int64_t at, int64_t first, int64_t step) const {
         Wide<T> sum{};
 #ifdef __CUDA_ARCH__
 #pragma unroll 16
 #endif
-        for (int64_t part = 0; part < part_count; part++)
+        for (int64_t part = first; part < part_count; part += step)
             sum = sum + converted<Wide<T>>(parts[part * rows * columns + at]);
+        return sum;
+    }
+
+    HOST_DEVICE void finish(int64_t at, Wide<T> sum) const {
+        const Division place = row_divisor.divide(at);
+        const int64_t row = place.remainder, column = place.quotient;
         sum = scale * sum;
         if (accumulates)
             sum = sum + converted<Wide<T>>(y[row * columns + column]);

@@ -3,7 +3,7 @@
 //          the warps in turn, so that all have the same share of a symmetric triangle.
 // Result:  the blocks' partial sums are added in a fixed order.
 #include "async.cuh"
-#include "common/partial_sums.hpp"
+#include "partial_sums.cuh"
 #include "tensor_cores.cuh"
 
 namespace kernels::cuda {
@@ -143,7 +143,7 @@ template <class Real, int WIDTH, bool SYMMETRIC> gridd_status overlap_as(kernel_
         return call->error->status;
     TRY(launch_known<kernel>(call, "launching overlap", parts, THREADS, STAGES * sizeof(Stage<Real>), task, part_length,
                              partial));
-    return each_item(call, "launching overlap", task.rows * task.columns, PartialSums<Real>(task, partial, parts));
+    return add_many_parts(call, PartialSums<Real>(task, partial, parts));
 }
 
 template <class Real> gridd_status overlap_of(kernel_call *call, const overlap_task &task) {

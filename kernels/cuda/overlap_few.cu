@@ -2,7 +2,7 @@
 // Threads: a warp keeps the whole result in registers, and takes stretches of the grid by itself. Four lanes share a
 //          band of each octet, and bring what they load straight to the tensor cores.
 // Result:  the warps' and then the blocks' partial sums are added in a fixed order.
-#include "common/partial_sums.hpp"
+#include "partial_sums.cuh"
 #include "tensor_cores.cuh"
 
 namespace kernels::cuda {
@@ -115,7 +115,7 @@ template <class T, int OCTETS, bool SYMMETRIC> gridd_status overlap_as(kernel_ca
     call->method = "few bands";
     TRY((launch_known<few_bands_kernel<T, OCTETS, SYMMETRIC>>(call, "launching overlap", parts, THREADS, 0, task,
                                                               aligned, partial)));
-    return each_item(call, "launching overlap", task.rows * task.columns, PartialSums<T>(task, partial, parts));
+    return add_many_parts(call, PartialSums<T>(task, partial, parts));
 }
 
 template <class T, int OCTETS = 1>
